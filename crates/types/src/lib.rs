@@ -1,0 +1,14 @@
+//! PostgreSQL's data types on Arrow: what each is called, how it is held, and how it is spelled.
+//!
+//! - A [`SqlType`] has exactly one Arrow type, and a [`Value`] means nothing without its `SqlType`.
+//! - Every error that can reach a user is a [`SqlError`] with PostgreSQL's SQLSTATE.
+
+mod column;
+mod error;
+mod sql_type;
+mod value;
+
+pub use column::{ColumnBuilder, ColumnReader};
+pub use error::{Result, SqlError, SqlState};
+pub use sql_type::SqlType;
+pub use value::Value;
