@@ -22,13 +22,16 @@ impl SqlState {
     pub const NUMERIC_VALUE_OUT_OF_RANGE: Self = Self("22003");
     pub const INVALID_DATETIME_FORMAT: Self = Self("22007");
     pub const DATETIME_FIELD_OVERFLOW: Self = Self("22008");
+    pub const INVALID_TIME_ZONE_DISPLACEMENT: Self = Self("22009");
     pub const DIVISION_BY_ZERO: Self = Self("22012");
+    pub const INTERVAL_FIELD_OVERFLOW: Self = Self("22015");
     pub const INVALID_REGULAR_EXPRESSION: Self = Self("2201B");
     pub const CHARACTER_NOT_IN_REPERTOIRE: Self = Self("22021");
     pub const INVALID_PARAMETER_VALUE: Self = Self("22023");
     pub const INVALID_TEXT_REPRESENTATION: Self = Self("22P02");
     pub const INVALID_BINARY_REPRESENTATION: Self = Self("22P03");
     pub const BAD_COPY_FILE_FORMAT: Self = Self("22P04");
+    pub const UNTRANSLATABLE_CHARACTER: Self = Self("22P05");
     pub const NOT_NULL_VIOLATION: Self = Self("23502");
     pub const UNIQUE_VIOLATION: Self = Self("23505");
     pub const ACTIVE_SQL_TRANSACTION: Self = Self("25001");
@@ -88,13 +91,7 @@ impl SqlState {
 
     /// An error in this state.
     pub fn error(self, message: impl Into<String>) -> SqlError {
-        SqlError(Box::new(Fields {
-            state: self,
-            message: message.into(),
-            detail: None,
-            hint: None,
-            context: None,
-        }))
+        SqlError(Box::new(Fields { state: self, message: message.into(), detail: None, hint: None, context: None }))
     }
 }
 

@@ -3,12 +3,21 @@
 //! - A [`SqlType`] has exactly one Arrow type, and a [`Value`] means nothing without its `SqlType`.
 //! - Every error that can reach a user is a [`SqlError`] with PostgreSQL's SQLSTATE.
 
+mod assign;
+mod binary;
+mod bytea;
 mod column;
 mod error;
+mod number;
+mod oid;
 mod sql_type;
+mod string;
+mod text;
+mod time;
 mod value;
 
 pub use column::{ColumnBuilder, ColumnReader};
 pub use error::{Result, SqlError, SqlState};
 pub use sql_type::SqlType;
+pub use string::utf8;
 pub use value::Value;

@@ -17,7 +17,10 @@ pub enum SqlType {
     Real,
     Double,
     /// `numeric(precision, scale)`, of at most 38 digits.
-    Decimal { precision: u8, scale: u8 },
+    Decimal {
+        precision: u8,
+        scale: u8,
+    },
     /// Bare `numeric`: 38 digits before the point and [`SqlType::NUMERIC_SCALE`] after it, so that it
     /// holds every `Decimal` and every quotient. It is shown without trailing zeros.
     Numeric,
@@ -58,6 +61,15 @@ impl SqlType {
             Self::Timestamp => DataType::Timestamp(TimeUnit::Microsecond, None),
             Self::TimestampTz => DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())),
             Self::Interval => DataType::Interval(IntervalUnit::MonthDayNano),
+        }
+    }
+
+    /// The digits after the point that a value of this type is held with; 0 unless it is a decimal.
+    pub fn scale(self) -> u8 {
+        match self {
+            Self::Decimal { scale, .. } => scale,
+            Self::Numeric => Self::NUMERIC_SCALE,
+            _ => 0,
         }
     }
 

@@ -1,0 +1,81 @@
+//! PostgreSQL's binary form of each type: big-endian, with days and microseconds counted from the year 2000.
+//!
+//! As with the text forms, parsing applies the type's modifiers, and NULL has no form.
+
+use std::borrow::Cow;
+
+use crate::number::{Digits, base10000};
+use crate::time::{self, MICROS_PER_DAY, interval};
+use crate::{Result, SqlError, SqlState, SqlType, Value, string};
+
+const EPOCH_DAYS: i64 = time::days_from_civil(2000, 1, 1);
+const EPOCH_MICROS: i64 = EPOCH_DAYS * MICROS_PER_DAY;
+
+impl SqlType {
+    /// Reads a value of this type from its binary form.
+    pub fn parse_binary(self, bytes: &[u8]) -> Result<Value<'_>> {
+        Ok(match self {
+            Self::Boolean => Value::Boolean(self.exactly(bytes)? != [0]),
+            Self::SmallInt => Value::Int(i16::from_be_bytes(self.exactly(bytes)?).into()),
+            Self::Integer => Value::Int(i32::from_be_bytes(self.exactly(bytes)?).into()),
+            Self::BigInt => Value::Int(i64::from_be_bytes(self.exactly(bytes)?)),
+            Self::Real => Value::Float(f32::from_be_bytes(self.exactly(bytes)?).into()),
+            Self::Double => Value::Float(f64::from_be_bytes(self.exactly(bytes)?)),
+            Self::Decimal { precision, scale } => {
+                Value::Decimal(base10000::parse(bytes, scale)?.rounded(precision, scale)?)
+            }
+            Self::Numeric => Value::Numeric(base10000::parse(bytes, Self::NUMERIC_SCALE)?.exact()?),
+            Self::Text | Self::Varchar(_) | Self::Char(_) => self.parse_text(string::utf8(bytes)?)?,
+            Self::Bytea => Value::Bytes(Cow::Borrowed(bytes)),
+            Self::Date => match i32::from_be_bytes(self.exactly(bytes)?) {
+                i32::MIN | i32::MAX => return Err(time::infinite(self)),
+                days => self.moment(i128::from(days) + i128::from(EPOCH_DAYS))?,
+            },
+            Self::Time => self.moment(i64::from_be_bytes(self.exactly(bytes)?).into())?,
+            Self::Timestamp | Self::TimestampTz => match i64::from_be_bytes(self.exactly(bytes)?) {
+                i64::MIN | i64::MAX => return Err(time::infinite(self)),
+                micros => self.moment(i128::from(micros) + i128::from(EPOCH_MICROS))?,
+            },
+            Self::Interval => {
+                let packed = i128::from_be_bytes(self.exactly(bytes)?);
+                let (micros, days, months) = (packed >> 64, (packed >> 32) as i32, packed as i32);
+                Value::Interval(interval::new(months.into(), days.into(), micros)?)
+            }
+        })
+    }
+
+    /// Appends the binary form of a value of this type. NULL appends nothing.
+    pub fn format_binary(self, value: &Value<'_>, out: &mut Vec<u8>) {
+        match (self, value) {
+            (_, Value::Null) => {}
+            (_, Value::Boolean(value)) => out.push(u8::from(*value)),
+            (Self::SmallInt, Value::Int(value)) => out.extend((*value as i16).to_be_bytes()),
+            (Self::Integer, Value::Int(value)) => out.extend((*value as i32).to_be_bytes()),
+            (Self::Date, Value::Int(days)) => out.extend((days.saturating_sub(EPOCH_DAYS) as i32).to_be_bytes()),
+            (Self::Timestamp | Self::TimestampTz, Value::Int(micros)) => {
+                out.extend(micros.saturating_sub(EPOCH_MICROS).to_be_bytes());
+            }
+            (_, Value::Int(value)) => out.extend(value.to_be_bytes()),
+            (Self::Real, Value::Float(value)) => out.extend((*value as f32).to_be_bytes()),
+            (_, Value::Float(value)) => out.extend(value.to_be_bytes()),
+            (_, Value::Decimal(value)) => base10000::format(&Digits::of_decimal(*value, self.scale()), out),
+            (_, Value::Numeric(value)) => base10000::format(&Digits::of_numeric(*value), out),
+            (_, Value::Interval(value)) => {
+                out.extend((value.nanoseconds / 1000).to_be_bytes());
+                out.extend(value.days.to_be_bytes());
+                out.extend(value.months.to_be_bytes());
+            }
+            (_, Value::Text(text)) => string::format(self, text, out),
+            (_, Value::Bytes(bytes)) => out.extend_from_slice(bytes),
+        }
+    }
+
+    fn exactly<const N: usize>(self, bytes: &[u8]) -> Result<[u8; N]> {
+        bytes.try_into().map_err(|_| malformed(self).with_detail(format!("Expected {N} bytes, got {}.", bytes.len())))
+    }
+}
+
+#[cold]
+pub(crate) fn malformed(sql_type: SqlType) -> SqlError {
+    SqlState::INVALID_BINARY_REPRESENTATION.error(format!("incorrect binary data format for type {sql_type}"))
+}

@@ -1,0 +1,93 @@
+//! PostgreSQL's text form of each type, with DateStyle ISO, IntervalStyle postgres and time zone UTC.
+//!
+//! - Parsing applies the type's modifiers as an assignment does, so its value is ready for a column.
+//! - What is formatted parses back to the same value.
+//! - NULL has no text form: each caller has its own way to say it.
+
+use std::borrow::Cow;
+
+use crate::number::{Digits, decimal, float, integer};
+use crate::time::{instant, interval, print};
+use crate::{Result, SqlError, SqlState, SqlType, Value, bytea, string};
+
+impl SqlType {
+    /// Reads a value of this type from its text form.
+    #[inline]
+    pub fn parse_text(self, text: &str) -> Result<Value<'_>> {
+        Ok(match self {
+            Self::Boolean => Value::Boolean(parse_boolean(text)?),
+            Self::SmallInt | Self::Integer | Self::BigInt => Value::Int(integer::parse(self, text)?),
+            Self::Real | Self::Double => Value::Float(float::parse(self, text)?),
+            Self::Decimal { precision, scale } => Value::Decimal(decimal::parse(text, precision, scale)?),
+            Self::Numeric => Value::Numeric(decimal::parse_bare(text)?),
+            Self::Text | Self::Varchar(_) | Self::Char(_) => Value::Text(Cow::Borrowed(string::fit(self, text)?)),
+            Self::Bytea => Value::Bytes(bytea::parse(text)?),
+            Self::Date => Value::Int(instant::parse_date(text)?),
+            Self::Time => Value::Int(instant::parse_time(text)?),
+            Self::Timestamp | Self::TimestampTz => Value::Int(instant::parse_timestamp(self, text)?),
+            Self::Interval => Value::Interval(interval::parse(text)?),
+        })
+    }
+
+    /// Appends the text form of a value of this type. It is UTF-8; NULL appends nothing.
+    #[inline]
+    pub fn format_text(self, value: &Value<'_>, out: &mut Vec<u8>) {
+        match (self, value) {
+            (_, Value::Null) => {}
+            (_, Value::Boolean(value)) => out.push(if *value { b't' } else { b'f' }),
+            (Self::Date, Value::Int(days)) => print::date(*days, out),
+            (Self::Time, Value::Int(micros)) => print::clock(micros.unsigned_abs(), out),
+            (Self::Timestamp, Value::Int(micros)) => print::timestamp(*micros, "", out),
+            (Self::TimestampTz, Value::Int(micros)) => print::timestamp(*micros, "+00", out),
+            (_, Value::Int(value)) => integer::format(*value, out),
+            (_, Value::Float(value)) => float::format(self, *value, out),
+            (_, Value::Decimal(value)) => Digits::of_decimal(*value, self.scale()).format(out),
+            (_, Value::Numeric(value)) => Digits::of_numeric(*value).format(out),
+            (_, Value::Interval(value)) => print::interval(*value, out),
+            (_, Value::Text(text)) => string::format(self, text, out),
+            (_, Value::Bytes(bytes)) => bytea::format(bytes, out),
+        }
+    }
+
+    /// A value as a message shows it: its text form, or `null`.
+    pub fn display(self, value: &Value<'_>) -> String {
+        if value.is_null() {
+            return "null".into();
+        }
+        let mut text = Vec::new();
+        self.format_text(value, &mut text);
+        String::from_utf8_lossy(&text).into_owned()
+    }
+}
+
+/// Any beginning of a word will do, once it tells `on` from `off`.
+fn parse_boolean(text: &str) -> Result<bool> {
+    let word = trim(text);
+    let begins = |full: &str, least: usize| {
+        word.len() >= least && full.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word))
+    };
+    if begins("true", 1) || begins("yes", 1) || begins("on", 2) || word == "1" {
+        Ok(true)
+    } else if begins("false", 1) || begins("no", 1) || begins("off", 2) || word == "0" {
+        Ok(false)
+    } else {
+        Err(invalid_syntax(SqlType::Boolean, text))
+    }
+}
+
+/// Without the white space that PostgreSQL allows around a value.
+pub(crate) fn trim(text: &str) -> &str {
+    text.trim_matches([' ', '\t', '\n', '\r', '\x0b', '\x0c'])
+}
+
+#[cold]
+pub(crate) fn invalid_syntax(sql_type: SqlType, text: &str) -> SqlError {
+    use SqlType::*;
+    let (state, name) = match sql_type {
+        Time => (SqlState::INVALID_DATETIME_FORMAT, "time".into()),
+        Timestamp => (SqlState::INVALID_DATETIME_FORMAT, "timestamp".into()),
+        Date | TimestampTz | Interval => (SqlState::INVALID_DATETIME_FORMAT, sql_type.to_string()),
+        _ => (SqlState::INVALID_TEXT_REPRESENTATION, sql_type.to_string()),
+    };
+    state.error(format!("invalid input syntax for type {name}: \"{text}\""))
+}

@@ -1,0 +1,88 @@
+//! Dates, times, timestamps and intervals, on the proleptic Gregorian calendar.
+//!
+//! - Days and microseconds count from 1970. Years are astronomical: 1 BC is the year 0.
+//! - The arithmetic is our own because PostgreSQL's dates reach far past `chrono`'s.
+
+mod fields;
+pub(crate) mod instant;
+pub(crate) mod interval;
+pub(crate) mod print;
+mod scanner;
+mod zone;
+
+use crate::{Result, SqlError, SqlState, SqlType, Value};
+
+const MICROS_PER_SECOND: i64 = 1_000_000;
+const MICROS_PER_MINUTE: i64 = 60 * MICROS_PER_SECOND;
+const MICROS_PER_HOUR: i64 = 60 * MICROS_PER_MINUTE;
+pub(crate) const MICROS_PER_DAY: i64 = 24 * MICROS_PER_HOUR;
+
+const FIRST_DAY: i64 = days_from_civil(-4713, 11, 24);
+const LAST_DAY: i64 = days_from_civil(5_874_897, 12, 31);
+
+/// The calendar repeats after 400 years.
+const DAYS_PER_CYCLE: i64 = 146_097;
+/// From the first of March of the year 0 to 1970. Years that begin in March have their leap day last.
+const DAYS_TO_EPOCH: i64 = 719_468;
+
+impl SqlType {
+    /// A date from its days, or a time or a timestamp from its microseconds, if this type reaches that far.
+    pub fn moment(self, count: i128) -> Result<Value<'static>> {
+        within(self, count).map(Value::Int).ok_or_else(|| out_of_range(self, ""))
+    }
+}
+
+#[inline]
+fn within(sql_type: SqlType, count: i128) -> Option<i64> {
+    let range = match sql_type {
+        SqlType::Date => FIRST_DAY..=LAST_DAY,
+        SqlType::Time => 0..=MICROS_PER_DAY,
+        _ => FIRST_DAY * MICROS_PER_DAY..=i64::MAX - 1,
+    };
+    i64::try_from(count).ok().filter(|count| range.contains(count))
+}
+
+pub(crate) const fn days_from_civil(year: i64, month: i64, day: i64) -> i64 {
+    let (year, month) = if month > 2 { (year, month - 3) } else { (year - 1, month + 9) };
+    let leap_days = year.div_euclid(4) - year.div_euclid(100) + year.div_euclid(400);
+    year * 365 + leap_days + (153 * month + 2) / 5 + day - 1 - DAYS_TO_EPOCH
+}
+
+fn civil_from_days(days: i64) -> (i64, i64, i64) {
+    let quarter_days = 4 * (days + DAYS_TO_EPOCH) + 3;
+    let century = quarter_days.div_euclid(DAYS_PER_CYCLE);
+    let quarter_days = quarter_days.rem_euclid(DAYS_PER_CYCLE) | 3;
+    let (year, day_of_year) = (100 * century + quarter_days / 1461, quarter_days % 1461 / 4);
+    let month = (5 * day_of_year + 2) / 153;
+    let day = day_of_year - (153 * month + 2) / 5 + 1;
+    if month < 10 { (year, month + 3, day) } else { (year + 1, month - 9, day) }
+}
+
+/// The days since 1970, if the calendar has such a day.
+#[inline]
+fn checked_days(year: i64, month: i64, day: i64) -> Option<i64> {
+    let last = match month {
+        2 => 28 + i64::from(year % 4 == 0 && (year % 100 != 0 || year % 400 == 0)),
+        4 | 6 | 9 | 11 => 30,
+        1..=12 => 31,
+        _ => return None,
+    };
+    ((1..=last).contains(&day) && i32::try_from(year).is_ok()).then(|| days_from_civil(year, month, day))
+}
+
+#[cold]
+fn out_of_range(sql_type: SqlType, text: &str) -> SqlError {
+    let name = match sql_type {
+        SqlType::Date => "date",
+        SqlType::Time => "time",
+        SqlType::Interval => "interval",
+        _ => "timestamp",
+    };
+    let shown = if text.is_empty() { String::new() } else { format!(": \"{text}\"") };
+    SqlState::DATETIME_FIELD_OVERFLOW.error(format!("{name} out of range{shown}"))
+}
+
+#[cold]
+pub(crate) fn infinite(sql_type: SqlType) -> SqlError {
+    SqlError::unsupported(format!("an infinite {sql_type}")).with_hint("Use NULL, or a far date such as 9999-12-31.")
+}
