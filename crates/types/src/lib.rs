@@ -8,6 +8,8 @@ mod binary;
 mod bytea;
 mod column;
 mod error;
+#[cfg(test)]
+mod forms_tests;
 mod number;
 mod oid;
 mod sql_type;

@@ -1,6 +1,6 @@
 //! `real` and `double precision`. A float prints as the fewest digits that parse back to it.
 
-use super::integer;
+use super::{TEN_TO, integer};
 use crate::text::{invalid_syntax, trim};
 use crate::{Result, SqlState, SqlType};
 
@@ -35,13 +35,33 @@ pub(crate) fn format(sql_type: SqlType, value: f64, out: &mut Vec<u8>) {
     if value.is_sign_negative() {
         out.push(b'-');
     }
-    let mut buffer = ryu::Buffer::new();
-    match value.abs() {
+    let (value, real) = (value.abs(), sql_type == SqlType::Real);
+    let single = value as f32;
+    let (below, above, plain_digits) = match real {
+        true => (single.next_down().into(), single.next_up().into(), f32::DIGITS),
+        false => (value.next_down(), value.next_up(), f64::DIGITS),
+    };
+    match value {
         f64::INFINITY => out.extend_from_slice(b"Infinity"),
         0.0 => out.push(b'0'),
-        value if sql_type == SqlType::Real => lay_out(buffer.format_finite(value as f32), f32::DIGITS, out),
-        value => lay_out(buffer.format_finite(value), f64::DIGITS, out),
+        _ if value - below > 1.0 && above < 1e38 => {
+            let roundest = roundest_between(below as u128, value as u128, above as u128);
+            lay_out(itoa::Buffer::new().format(roundest), plain_digits, out);
+        }
+        _ if real => lay_out(ryu::Buffer::new().format_finite(single), plain_digits, out),
+        _ => lay_out(ryu::Buffer::new().format_finite(value), plain_digits, out),
     }
+}
+
+/// The roundest integer that is nearer to `value` than to its neighbours. For large floats `ryu` may pick one
+/// exactly halfway, which PostgreSQL never does: it prints 1e23 as 9.999999999999999e+22.
+fn roundest_between(below: u128, value: u128, above: u128) -> u128 {
+    let nearer = |candidate: &u128| (below + value + 1..value + above).contains(&(2 * candidate));
+    let rounded = TEN_TO.iter().map(|unit| unit.unsigned_abs()).map_while(|unit| {
+        let down = value - value % unit;
+        [down, down + unit].into_iter().filter(nearer).min_by_key(|near| (near.abs_diff(value), near / unit % 2))
+    });
+    rounded.last().unwrap_or(value)
 }
 
 /// Respells a positive number as `%g` would: plainly from 0.0001 to `plain_digits` digits, else as `1.5e+20`.

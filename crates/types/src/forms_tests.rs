@@ -1,0 +1,162 @@
+use arrow::datatypes::{IntervalMonthDayNano, i256};
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
+
+use crate::SqlType::{self, *};
+use crate::Value;
+
+const fn decimal(precision: u8, scale: u8) -> SqlType {
+    Decimal { precision, scale }
+}
+
+#[rustfmt::skip]
+const TYPES: [SqlType; 21] = [
+    Boolean, SmallInt, Integer, BigInt, Real, Double, Numeric,
+    decimal(2, 2), decimal(5, 2), decimal(20, 5), decimal(38, 0), decimal(38, 38),
+    Text, Varchar(Some(3)), Char(3), Bytea, Date, Time, Timestamp, TimestampTz, Interval,
+];
+
+fn binary(sql_type: SqlType, value: &Value<'_>) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    sql_type.format_binary(value, &mut bytes);
+    bytes
+}
+
+fn random_value(sql_type: SqlType, random: &mut StdRng) -> Value<'static> {
+    let digits =
+        |most: u8, random: &mut StdRng| random.random::<i128>() % 10_i128.pow(random.random_range(0..=most).into());
+    match sql_type {
+        Boolean => Value::Boolean(random.random()),
+        SmallInt => Value::Int(random.random::<i16>().into()),
+        Integer => Value::Int(random.random::<i32>().into()),
+        BigInt => Value::Int(random.random::<i64>() >> random.random_range(0..64)),
+        Real => Value::Float(f32::from_bits(random.random()).max(f32::MIN).into()),
+        Double => Value::Float(f64::from_bits(random.random()).max(f64::MIN)),
+        Decimal { precision, .. } => Value::Decimal(digits(precision, random)),
+        Numeric => Value::Numeric(i256::from_i128(digits(38, random)) * i256::from_i128(digits(38, random))),
+        Text | Varchar(_) | Char(_) => String::from_iter([random.random_range('!'..='\u{2fff}'); 2]).into(),
+        Bytea => Value::Bytes(random.random::<[u8; 5]>().to_vec().into()),
+        Date => Value::Int(random.random_range(-2_440_588..5_000_000)),
+        Time => Value::Int(random.random_range(0..=86_400_000_000)),
+        Timestamp | TimestampTz => Value::Int(random.random_range(-200_000_000_000_000_000..400_000_000_000_000_000)),
+        Interval => Value::Interval(IntervalMonthDayNano {
+            months: digits(9, random) as i32,
+            days: digits(9, random) as i32,
+            nanoseconds: digits(15, random) as i64 * 1000,
+        }),
+    }
+}
+
+#[test]
+fn every_input_is_read_and_written_as_postgresql_does() {
+    let mut differences = Vec::new();
+    for case in include_str!("forms_cases.txt").lines().skip(1) {
+        let [name, input, ..] = case.split('|').collect::<Vec<_>>()[..] else { panic!("{case}") };
+        let sql_type = TYPES.into_iter().find(|sql_type| sql_type.to_string() == name).unwrap();
+        let ours = match sql_type.parse_text(input) {
+            Ok(value) => {
+                let hex: String = binary(sql_type, &value).iter().map(|byte| format!("{byte:02x}")).collect();
+                format!("{name}|{input}|{}|{hex}", sql_type.display(&value))
+            }
+            Err(error) => format!("{name}|{input}|{}|{}", error.state().code(), error.message()),
+        };
+        if ours != case {
+            differences.push(format!("theirs {case}\n  ours {ours}"));
+        }
+    }
+    assert!(differences.is_empty(), "{}", differences.join("\n"));
+}
+
+#[test]
+fn both_forms_parse_back_to_the_same_value() {
+    let mut random = StdRng::seed_from_u64(1);
+    for sql_type in TYPES {
+        for _ in 0..1000 {
+            let value = random_value(sql_type, &mut random);
+            assert_eq!(sql_type.parse_text(&sql_type.display(&value)), Ok(value.clone()), "{sql_type}");
+            assert_eq!(sql_type.parse_binary(&binary(sql_type, &value)), Ok(value), "{sql_type}");
+        }
+    }
+}
+
+#[test]
+fn a_damaged_form_gives_a_value_or_an_error_and_never_a_panic() {
+    let mut random = StdRng::seed_from_u64(2);
+    let pieces =
+        ["-", "+", ".", ":", " ", "/", "e", "T", "P", "é", "\\", "0", "999999999999999999", " BC", " Asia/Tokyo"];
+    for sql_type in TYPES {
+        for _ in 0..1000 {
+            let value = random_value(sql_type, &mut random);
+            let mut text = sql_type.display(&value);
+            for _ in 0..random.random_range(1..3) {
+                let at = text.floor_char_boundary(random.random_range(0..=text.len()));
+                text.insert_str(at, pieces[random.random_range(0..pieces.len())]);
+            }
+            let mut bytes = binary(sql_type, &value);
+            let at = random.random_range(0..bytes.len());
+            bytes[at] = random.random();
+            bytes.truncate(random.random_range(0..4 * bytes.len()));
+            for value in [sql_type.parse_text(&text), sql_type.parse_binary(&bytes)].into_iter().flatten() {
+                assert!(sql_type.parse_text(&sql_type.display(&value)).is_ok(), "{sql_type} {value:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn what_we_cannot_hold_is_refused_and_never_rounded() {
+    let cases = [
+        (Numeric, "1e-39", "22003"),
+        (Numeric, "1e38", "22003"),
+        (Numeric, "NaN", "0A000"),
+        (decimal(5, 2), "-Infinity", "0A000"),
+        (Text, "a\0", "22021"),
+        (Date, "infinity", "0A000"),
+        (Timestamp, "now", "0A000"),
+        (TimestampTz, "2024-01-02 03:04 UTC+3", "22023"),
+        (Interval, "3000000 hours", "22008"),
+    ];
+    for (sql_type, text, state) in cases {
+        assert_eq!(sql_type.parse_text(text).unwrap_err().state().code(), state, "{text}");
+    }
+    assert_eq!(Integer.parse_binary(&[0; 8]).unwrap_err().state().code(), "22P03");
+    assert_eq!(Text.parse_binary(b"caf\xe9").unwrap_err().state().code(), "22021");
+}
+
+#[test]
+fn an_assignment_rounds_or_refuses_within_a_family() {
+    let cases = [
+        (BigInt, "40000", SmallInt, Some("22003")),
+        (BigInt, "-7", decimal(5, 2), Some("-7.00")),
+        (BigInt, "1000", decimal(5, 2), Some("22003")),
+        (BigInt, "16777217", Real, Some("1.6777216e+07")),
+        (Numeric, "-1.005", decimal(5, 2), Some("-1.01")),
+        (Numeric, "1.00499", decimal(5, 2), Some("1.00")),
+        (decimal(5, 2), "1.50", Numeric, Some("1.5")),
+        (Double, "1e300", Real, Some("22003")),
+        (Text, "ab     ", Varchar(Some(3)), Some("ab ")),
+        (Text, "abcd", Char(3), Some("22001")),
+        (Date, "2024-01-02", TimestampTz, Some("2024-01-02 00:00:00+00")),
+        (Date, "400000-01-01", Timestamp, Some("22008")),
+        (TimestampTz, "2024-01-02 03:00+01", Timestamp, Some("2024-01-02 02:00:00")),
+        (Text, "1", Integer, None),
+        (Double, "1.5", Integer, None),
+    ];
+    for (from, text, to, expected) in cases {
+        let assigned = to.assign(from, from.parse_text(text).unwrap());
+        let shown =
+            assigned.map(|value| value.map_or_else(|error| error.state().code().into(), |value| to.display(&value)));
+        assert_eq!(shown.as_deref(), expected, "{text} from {from} to {to}");
+        assert_eq!(to.assign(from, Value::Null), expected.map(|_| Ok(Value::Null)));
+    }
+}
+
+#[test]
+fn an_oid_names_its_type_without_modifiers() {
+    for sql_type in TYPES {
+        let bare = SqlType::from_oid(sql_type.oid()).unwrap();
+        assert_eq!(bare.type_modifier(), -1);
+        assert!(bare == sql_type || sql_type.type_modifier() > 0);
+    }
+    assert_eq!((decimal(12, 2).type_modifier(), Char(3).type_modifier()), (786_438, 7));
+}
