@@ -1,0 +1,90 @@
+//! Gathers the rows of any format into batches of a bounded size.
+
+use std::path::PathBuf;
+
+use arrow::array::{Array, ArrayRef};
+use tricklehouse_types::{ColumnBuilder, Result, SqlError};
+
+use crate::{Batches, Field};
+
+pub(crate) const MAX_ROWS: usize = 8192;
+pub(crate) const MAX_BYTES: usize = 8 << 20;
+/// What a cell typically takes besides its text.
+const CELL_BYTES: usize = 16;
+
+/// A format's reader.
+pub(crate) trait Rows: Send + 'static {
+    /// Pushes rows until `batch` has no room or the input ends.
+    fn fill(&mut self, batch: &mut Batch) -> Result<()>;
+}
+
+pub(crate) struct Batch {
+    pub columns: Vec<ColumnBuilder>,
+    rows: usize,
+    bytes: usize,
+}
+
+impl Batch {
+    fn new(fields: &[Field]) -> Self {
+        let capacity = MAX_ROWS.min(MAX_BYTES / (CELL_BYTES * fields.len().max(1)) + 1);
+        Self {
+            columns: fields.iter().map(|field| ColumnBuilder::new(field.sql_type, capacity)).collect(),
+            rows: 0,
+            bytes: 0,
+        }
+    }
+
+    pub fn has_room(&self) -> bool {
+        self.rows < MAX_ROWS && self.bytes < MAX_BYTES
+    }
+
+    /// Counts a row, once each column has its cell.
+    pub fn end_row(&mut self, text_bytes: usize) {
+        self.rows += 1;
+        self.bytes += text_bytes + CELL_BYTES * self.columns.len();
+    }
+
+    fn finish(mut self) -> Vec<ArrayRef> {
+        let mut columns: Vec<_> = self.columns.iter_mut().map(ColumnBuilder::finish).collect();
+        columns.iter_mut().for_each(Array::shrink_to_fit);
+        columns
+    }
+}
+
+pub(crate) fn batches(rows: impl Rows, fields: Vec<Field>) -> Result<Batches> {
+    if fields.is_empty() {
+        return Err(SqlError::unsupported("COPY without any column"));
+    }
+    let mut unfinished = Some(rows);
+    Ok(Box::new(std::iter::from_fn(move || {
+        let mut batch = Batch::new(&fields);
+        let filled = unfinished.as_mut()?.fill(&mut batch);
+        if filled.is_err() || batch.has_room() {
+            unfinished = None;
+        }
+        filled.map(|()| (batch.rows > 0).then(|| batch.finish())).transpose()
+    })))
+}
+
+/// Where rows come from and go, for the context of an error.
+pub(crate) struct Origin {
+    pub table: String,
+    pub path: Option<PathBuf>,
+}
+
+impl Origin {
+    /// Adds PostgreSQL's context, such as `COPY t, line 3, column amount: "x"`, and the file on a line below.
+    #[cold]
+    pub fn locate(&self, error: SqlError, place: &str, shown: Option<&str>) -> SqlError {
+        const MAX_SHOWN_BYTES: usize = 100;
+        let mut context = format!("COPY {}, {place}", self.table);
+        if let Some(text) = shown {
+            let (start, rest) = text.split_at(text.floor_char_boundary(MAX_SHOWN_BYTES));
+            context += &format!(": \"{}{}\"", start.replace('\0', "\\0"), if rest.is_empty() { "" } else { "..." });
+        }
+        if let Some(path) = &self.path {
+            context += &format!("\nin file \"{}\"", path.display());
+        }
+        error.with_context(context)
+    }
+}

@@ -1,0 +1,14 @@
+//! Parquet files from anywhere, and for anyone.
+//!
+//! - Columns are matched by name, never by position.
+//! - A value arrives exactly, or the copy fails with its row and column: nothing is rounded, cut or made NULL.
+
+mod decoded;
+mod exact;
+mod read;
+#[cfg(test)]
+mod tests;
+mod write;
+
+pub(crate) use read::read;
+pub(crate) use write::Writer;

@@ -1,0 +1,142 @@
+use std::sync::Arc;
+
+use arrow::array::*;
+use arrow::datatypes::{Int8Type, IntervalDayTime, i256};
+use parquet::arrow::ArrowWriter;
+use tricklehouse_types::SqlType::{self, *};
+use tricklehouse_types::{ColumnBuilder, Value};
+
+use crate::fixture::{fields, load, options, rows, shown};
+use crate::{Direction, FileWriter, read_file};
+
+const MONEY: SqlType = Decimal { precision: 5, scale: 2 };
+
+fn parquet(columns: &[(&str, ArrayRef)]) -> Vec<u8> {
+    let rows = RecordBatch::try_from_iter(columns.iter().cloned()).unwrap();
+    let mut writer = ArrowWriter::try_new(Vec::new(), rows.schema(), None).unwrap();
+    writer.write(&rows).unwrap();
+    writer.into_inner().unwrap()
+}
+
+fn numbers(values: impl IntoIterator<Item = i64>) -> ArrayRef {
+    Arc::new(Int64Array::from_iter_values(values))
+}
+
+#[test]
+fn every_type_comes_back_from_every_format() {
+    let samples = [
+        (Boolean, "t"),
+        (SmallInt, "-32768"),
+        (Integer, "7"),
+        (BigInt, "9223372036854775807"),
+        (Real, "NaN"),
+        (Double, "0.1"),
+        (MONEY, "-999.99"),
+        (Numeric, "0.33333333333333333333"),
+        (Text, "two\nlines, \"quoted\""),
+        (Varchar(Some(2)), ""),
+        (Char(3), "é"),
+        (Bytea, "\\x00ff"),
+        (Date, "0044-03-15 BC"),
+        (Time, "24:00"),
+        (Timestamp, "9999-12-31 23:59:59.999999"),
+        (TimestampTz, "2024-01-02 03:04+05"),
+        (Interval, "-1 mon 2 days 00:00:00.000003"),
+    ];
+    let fields: Vec<_> =
+        samples.iter().flat_map(|(sql_type, _)| fields(&[(&sql_type.to_string(), *sql_type)])).collect();
+    let columns = samples.map(|(sql_type, text)| {
+        let mut builder = ColumnBuilder::new(sql_type, 2);
+        builder.push(&sql_type.parse_text(text).unwrap()).unwrap();
+        builder.push(&Value::Null).unwrap();
+        builder.finish()
+    });
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["a.parquet", "a.csv", "a.tsv", "a.txt"] {
+        let path = folder.path().join(name);
+        let options = options("", Direction::To, Some(&path)).unwrap();
+        let mut writer = FileWriter::create(&path, fields.clone(), &options).unwrap();
+        writer.write(&columns).unwrap();
+        writer.finish().unwrap();
+        let batches = read_file(&path, "t", fields.clone(), &options).unwrap();
+        assert_eq!(rows(batches, &fields).unwrap(), shown(&columns, &fields), "{name}");
+    }
+}
+
+#[test]
+fn a_value_is_converted_exactly_or_refused_with_its_column() {
+    let decimal =
+        |digits, scale| Arc::new(Decimal128Array::from(vec![digits]).with_precision_and_scale(9, scale).unwrap());
+    let wide = Decimal256Array::from(vec![i256::from(1500)]).with_precision_and_scale(50, 3).unwrap();
+    let cases: Vec<(ArrayRef, SqlType, &str)> = vec![
+        (numbers([7]), SmallInt, "7"),
+        (numbers([40_000]), SmallInt, "22003"),
+        (numbers([(1 << 53) + 1]), Double, "22000"),
+        (numbers([7]), Date, "42804"),
+        (Arc::new(UInt64Array::from(vec![7])), BigInt, "7"),
+        (Arc::new(UInt64Array::from(vec![u64::MAX])), BigInt, "22003"),
+        (Arc::new(Float64Array::from(vec![2_f64.powi(60)])), BigInt, "1152921504606846976"),
+        (Arc::new(Float64Array::from(vec![1.5])), Integer, "22000"),
+        (Arc::new(Float64Array::from(vec![0.1])), MONEY, "0.10"),
+        (Arc::new(Float64Array::from(vec![0.125])), MONEY, "22000"),
+        (Arc::new(Float64Array::from(vec![f64::NAN])), MONEY, "0A000"),
+        (decimal(1500, 3), MONEY, "1.50"),
+        (decimal(1505, 3), MONEY, "22000"),
+        (decimal(100_000, 2), MONEY, "22003"),
+        (decimal(-500, 2), Integer, "-5"),
+        (Arc::new(wide), MONEY, "1.50"),
+        (Arc::new(StringArray::from(vec!["abc"])), Varchar(Some(2)), "22001"),
+        (Arc::new(StringArray::from(vec!["1.005"])), MONEY, "22000"),
+        (Arc::new(LargeStringArray::from(vec!["3/4/2026"])), Date, "22007"),
+        (Arc::new(DictionaryArray::<Int8Type>::from_iter(["a"])), Text, "a"),
+        (Arc::new(BinaryArray::from_vec(vec![b"\xff"])), Text, "22021"),
+        (Arc::new(FixedSizeBinaryArray::try_from_iter([b"ab"].into_iter()).unwrap()), Bytea, "\\x6162"),
+        (Arc::new(NullArray::new(1)), Date, "null"),
+        (Arc::new(Date32Array::from(vec![i32::MIN])), Date, "22008"),
+        (Arc::new(Date64Array::from(vec![86_400_000])), Date, "1970-01-02"),
+        (Arc::new(TimestampNanosecondArray::from(vec![1000])), Timestamp, "1970-01-01 00:00:00.000001"),
+        (Arc::new(TimestampNanosecondArray::from(vec![1001])), Timestamp, "22008"),
+        (Arc::new(TimestampMillisecondArray::from(vec![i64::MAX])), Timestamp, "22008"),
+        (Arc::new(TimestampSecondArray::from(vec![60]).with_timezone("+02:00")), TimestampTz, "1970-01-01 00:01:00+00"),
+        (Arc::new(TimestampSecondArray::from(vec![60])), Date, "22000"),
+        (Arc::new(Time32MillisecondArray::from(vec![1500])), Time, "00:00:01.5"),
+        (Arc::new(DurationSecondArray::from(vec![90])), Interval, "00:01:30"),
+        (Arc::new(IntervalDayTimeArray::from(vec![IntervalDayTime::new(1, 0)])), Interval, "42804"),
+    ];
+    for (column, sql_type, expected) in cases {
+        let outcome = match load("a.parquet", parquet(&[("cell", column.clone())]), "", &fields(&[("cell", sql_type)]))
+        {
+            Ok(rows) => rows.concat(),
+            Err(error) => {
+                assert!(error.to_string().contains("cell"), "{error}");
+                error.state().code().into()
+            }
+        };
+        assert_eq!(outcome, expected, "{column:?} as {sql_type}");
+    }
+}
+
+#[test]
+fn columns_are_matched_by_name() {
+    let file = parquet(&[("B", numbers(0..9000)), ("__index_level_0__", numbers(0..9000)), ("a", numbers(1..9001))]);
+    let copy = |names: &[&str]| {
+        load("a.parquet", &file, "", &fields(&names.iter().map(|name| (*name, BigInt)).collect::<Vec<_>>()))
+    };
+    assert_eq!(copy(&["a", "b"]).unwrap(), (0..9000).map(|b| format!("{}|{b}", b + 1)).collect::<Vec<_>>());
+    assert_eq!(copy(&["a", "b", "c"]).unwrap_err().message(), "the file has no column \"c\"");
+    assert_eq!(copy(&["a"]).unwrap_err().message(), "the file's column \"B\" is not one of the columns to copy");
+}
+
+#[test]
+fn a_damaged_file_never_panics_or_loses_rows() {
+    let file = parquet(&[("a", numbers(0..3)), ("b", Arc::new(StringArray::from(vec![Some("x"), None, Some("y")])))]);
+    let fields = fields(&[("a", BigInt), ("b", Text)]);
+    for at in 0..file.len() {
+        assert_eq!(load("a.parquet", &file[..at], "", &fields).unwrap_err().state().code(), "22P04");
+        let mut flipped = file.clone();
+        flipped[at] ^= 1 << (at % 8);
+        if let Ok(rows) = load("a.parquet", flipped, "", &fields) {
+            assert_eq!(rows.len(), 3, "byte {at}");
+        }
+    }
+}

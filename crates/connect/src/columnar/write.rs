@@ -1,0 +1,76 @@
+//! Writes plain Parquet, without Arrow's own schema, so that every reader sees the same types.
+//!
+//! An interval is written as its text: Parquet's INTERVAL has neither microseconds nor a sign.
+
+use std::fs::File;
+use std::io;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch, StringViewArray};
+use arrow::datatypes::{self, Schema, SchemaRef};
+use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_writer::ArrowWriterOptions;
+use parquet::basic::Compression;
+use parquet::errors::ParquetError;
+use parquet::file::properties::WriterProperties;
+use tricklehouse_types::{ColumnReader, Result, SqlState, SqlType};
+
+use crate::Field;
+
+/// A row group is held in memory until it is written.
+const ROW_GROUP_BYTES: usize = 32 << 20;
+
+pub(crate) struct Writer {
+    schema: SchemaRef,
+    output: ArrowWriter<File>,
+}
+
+impl Writer {
+    pub fn new(file: File, fields: &[Field]) -> io::Result<Self> {
+        let mut columns: Vec<datatypes::Field> = Vec::new();
+        for Field { name, sql_type } in fields {
+            if columns.iter().any(|earlier| earlier.name() == name) {
+                let error =
+                    SqlState::DUPLICATE_COLUMN.error(format!("a Parquet file cannot have column \"{name}\" twice"));
+                return Err(io::Error::other(error.with_hint("Give one of them another name with AS.")));
+            }
+            let stored = if *sql_type == SqlType::Interval { SqlType::Text } else { *sql_type };
+            columns.push(datatypes::Field::new(name, stored.arrow(), true));
+        }
+        let schema = Arc::new(Schema::new(columns));
+        let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+        let options = ArrowWriterOptions::new().with_properties(properties).with_skip_arrow_metadata(true);
+        Ok(Self { output: ArrowWriter::try_new_with_options(file, schema.clone(), options).map_err(cause)?, schema })
+    }
+
+    pub fn write(&mut self, columns: &[ArrayRef]) -> io::Result<()> {
+        let columns = columns.iter().map(storable).collect::<Result<_>>().map_err(io::Error::other)?;
+        let rows = RecordBatch::try_new(self.schema.clone(), columns).map_err(io::Error::other)?;
+        self.output.write(&rows).map_err(cause)?;
+        if self.output.memory_size() >= ROW_GROUP_BYTES {
+            self.output.flush().map_err(cause)?;
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> io::Result<File> {
+        self.output.into_inner().map_err(cause)
+    }
+}
+
+fn storable(column: &ArrayRef) -> Result<ArrayRef> {
+    if *column.data_type() != SqlType::Interval.arrow() {
+        return Ok(column.clone());
+    }
+    let reader = ColumnReader::new(column)?;
+    let texts = (0..column.len()).map(|row| column.is_valid(row).then(|| SqlType::Interval.display(&reader.get(row))));
+    Ok(Arc::new(texts.collect::<StringViewArray>()))
+}
+
+/// Unwraps the disk's own error, whose kind tells a full disk from a broken one.
+fn cause(error: ParquetError) -> io::Error {
+    match error {
+        ParquetError::External(inner) => inner.downcast().map_or_else(io::Error::other, |error| *error),
+        other => io::Error::other(other),
+    }
+}

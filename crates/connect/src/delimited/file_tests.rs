@@ -1,0 +1,95 @@
+use std::fs;
+
+use tricklehouse_types::SqlType::*;
+use tricklehouse_types::{ColumnBuilder, Value};
+
+use crate::fixture::{fields, load, options};
+use crate::{Direction, Field, FileWriter, read_file};
+
+fn people() -> Vec<Field> {
+    fields(&[("first_name", Text), ("city", Text), ("born", Date)])
+}
+
+#[test]
+fn a_file_gives_the_same_rows_however_it_was_saved() {
+    let plain = "first_name,city,born\nZoë,Oslo,1990-03-04\n";
+    let utf16: Vec<u8> = format!("\u{feff}{plain}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let cases: &[(&str, &[u8], &str)] = &[
+        ("a.csv", plain.as_bytes(), ""),
+        ("a.txt", plain.as_bytes(), "format=csv header=match"),
+        ("a.CSV", &utf16, ""),
+        ("a.csv", "\u{feff}Zoë,Oslo,1990-03-04".as_bytes(), ""),
+        ("a.csv", b"Zo\xeb,Oslo,4 Mar 1990\r", "encoding=latin1"),
+        ("a.csv", "\n BORN,First Name,\"City\"\r\n\r\n1990-03-04,Zoë,Oslo\n  \n\n".as_bytes(), "header"),
+        ("a.csv", "first_name,city,born,,\nZoë,Oslo,1990-03-04,,\n".as_bytes(), ""),
+        ("a.csv", "prénom,city,née\nZoë,Oslo,1990-03-04\n".as_bytes(), "header"),
+        ("a.tsv", "city\tfirst_name\tborn\n\"Oslo\"\tZoë\t1990-03-04\n".as_bytes(), ""),
+        ("a.dump", "Zoë\tOslo\t1990-03-04\n\\.\n\n".as_bytes(), ""),
+    ];
+    for (name, content, spelled) in cases {
+        assert_eq!(load(name, content, spelled, &people()).unwrap(), ["Zoë|Oslo|1990-03-04"], "{content:?}");
+    }
+}
+
+#[test]
+fn a_file_that_would_take_a_guess_is_refused_with_the_cause() {
+    let cases: &[(&str, &[u8], &str, &str)] = &[
+        ("a.csv", b"first_name;city;born\na;b;1990-03-04\n", "header", "DELIMITER ';'"),
+        ("a.txt", b"a,b,1990-03-04\n", "", "FORMAT csv, DELIMITER ','"),
+        ("a.csv", b"a,b,3/4/2026\n", "", "ambiguous"),
+        ("a.csv", b"a,b,Wed 03.04.26 10:00\n", "", "ambiguous"),
+        ("a.csv", b"town,first_name,born\n", "header", "\"town\" is not one of the columns"),
+        ("a.csv", b"city,born\n", "header", "no column \"first_name\""),
+        ("a.csv", b"city,first_name,born,City\n", "", "\"city\" twice"),
+        ("a.csv", b"name,city,born\n", "", "HEADER true or HEADER false"),
+        ("a.csv", b"Our people,,\n\nfirst_name,city,born\n", "header", "not on the first line"),
+        ("a.csv", b"first_name,city,born,\na,b,1990-03-04,c\n", "", "extra data"),
+        ("a.csv", b"Zo\xeb,b,1990-03-04\n", "", "ENCODING"),
+        ("a.txt", b"\\.\na\tb\t1990-03-04\n", "", "after its end-of-copy marker"),
+    ];
+    for (name, content, spelled, cause) in cases {
+        let error = load(name, content, spelled, &people()).unwrap_err().to_string();
+        assert!(error.contains(cause) && error.contains(name) && error.contains("COPY t, line "), "{error}");
+    }
+}
+
+#[test]
+fn a_date_with_one_reading_is_not_ambiguous() {
+    let dates = load("a.csv", "12/25/2026\n3/3/2026\nJan 3 04 10:00\n", "", &fields(&[("day", Date)]));
+    assert_eq!(dates.unwrap(), ["2026-12-25", "2026-03-03", "2004-01-03"]);
+}
+
+#[test]
+fn with_one_column_a_blank_line_is_null_and_header_false_keeps_the_first_line() {
+    let rows = load("a.csv", "name\n\n\\.\n", "header=false", &fields(&[("name", Text)]));
+    assert_eq!(rows.unwrap(), ["name", "null", "\\."]);
+}
+
+#[test]
+fn a_path_that_is_no_file_is_named() {
+    let folder = tempfile::tempdir().unwrap();
+    let csv = options("format=csv", Direction::From, None).unwrap();
+    for (path, state) in [(folder.path().join("no/such.csv"), "58P01"), (folder.path().into(), "42809")] {
+        for error in [read_file(&path, "t", people(), &csv).err(), FileWriter::create(&path, people(), &csv).err()] {
+            let error = error.unwrap();
+            assert!(error.state().code() == state && error.message().contains(path.to_str().unwrap()), "{error}");
+        }
+    }
+}
+
+#[test]
+fn a_file_takes_its_path_only_when_it_is_finished() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.csv");
+    fs::write(&path, "old").unwrap();
+    let started = || {
+        let options = options("header", Direction::To, Some(&path)).unwrap();
+        let mut writer = FileWriter::create(&path, fields(&[("n", Integer)]), &options).unwrap();
+        writer.write(&[ColumnBuilder::repeat(Integer, &Value::Int(7), 2).unwrap()]).unwrap();
+        writer
+    };
+    drop(started());
+    assert_eq!((fs::read_to_string(&path).unwrap().as_str(), fs::read_dir(&folder).unwrap().count()), ("old", 1));
+    started().finish().unwrap();
+    assert_eq!((fs::read_to_string(&path).unwrap().as_str(), fs::read_dir(&folder).unwrap().count()), ("n\n7\n7\n", 1));
+}

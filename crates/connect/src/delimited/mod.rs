@@ -1,0 +1,33 @@
+//! PostgreSQL's text and CSV formats.
+//!
+//! ```text
+//! bytes ─► lines ─► cells ─► layout ─► read ─► columns ─► write ─► bytes
+//! ```
+//!
+//! The splitting is our own because CSV libraries drop what `COPY` depends on: whether an empty cell was
+//! quoted, and quotes in the middle of a cell.
+
+mod cells;
+mod dialect;
+#[cfg(test)]
+mod file_tests;
+mod layout;
+mod lines;
+mod read;
+#[cfg(test)]
+mod stream_tests;
+mod write;
+
+use tricklehouse_types::{SqlError, SqlState};
+
+pub(crate) use dialect::{Columns, Dialect, Header, Quoting};
+pub(crate) use read::read;
+pub use write::LineEncoder;
+
+/// The text format's backslash letters, and the control characters that they stand for.
+const ESCAPES: [(u8, u8); 6] = [(b'b', 8), (b't', b'\t'), (b'n', b'\n'), (b'v', 11), (b'f', 12), (b'r', b'\r')];
+
+#[cold]
+fn malformed(message: impl Into<String>) -> SqlError {
+    SqlState::BAD_COPY_FILE_FORMAT.error(message)
+}
