@@ -1,0 +1,207 @@
+//! The extended protocol: Parse names a statement, Bind makes a portal of it, and Execute runs that.
+//!
+//! - A portal runs its statement once. A later Execute only goes on with its rows.
+//! - The unnamed statement and the unnamed portal are replaced silently; named ones must be closed first.
+
+use std::sync::Arc;
+
+use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value};
+use tricklehouse_warehouse::{Prepared, ResultColumn, Statement, Then, TransactionStatus};
+
+use super::Connection;
+use super::results::Cursor;
+use crate::failure::Flow;
+use crate::wire::{Fields, Format, Formats, Message, Signal, Target, text};
+
+/// The two ways in which a client leaves a parameter's type to the server.
+const UNSPECIFIED_OIDS: [u32; 2] = [0, 705];
+
+pub(super) struct Portal {
+    prepared: Option<Arc<Prepared>>,
+    formats: Formats,
+    progress: Progress,
+}
+
+enum Progress {
+    Bound(Vec<Value<'static>>),
+    Reading(Box<Cursor>),
+    Finished,
+}
+
+impl Connection<'_> {
+    pub(super) async fn parse(&mut self, mut fields: Fields<'_>) -> Flow {
+        let (name, sql) = (fields.string()?, fields.string()?);
+        let declared = (0..fields.count()?).map(|_| Ok(declared_type(fields.u32()?)?)).collect::<Flow<Vec<_>>>()?;
+        fields.end()?;
+        if name.is_empty() {
+            // Even if this Parse fails, a later Bind must not find the statement before it.
+            self.statements.remove(name);
+        } else if self.statements.contains_key(name) {
+            let message = format!("prepared statement \"{name}\" already exists");
+            return Err(SqlState::DUPLICATE_PREPARED_STATEMENT.error(message).into());
+        }
+        let mut statements = Statement::parse(sql)?;
+        if statements.len() > 1 {
+            return Err(SqlState::SYNTAX_ERROR.error("a prepared statement cannot hold several commands").into());
+        }
+        let prepared = match statements.pop() {
+            Some(statement) => Some(self.session.prepare(statement, &declared).await?),
+            None => None,
+        };
+        self.statements.insert(name.into(), prepared);
+        self.wire.output.signal(Signal::ParseComplete);
+        Ok(())
+    }
+
+    pub(super) fn bind(&mut self, mut fields: Fields<'_>) -> Flow {
+        let (name, statement) = (fields.string()?, fields.string()?);
+        let prepared = self.statement(statement)?;
+        let values = parameter_values(&mut fields, parameters(&prepared))?;
+        let formats = fields.formats()?;
+        fields.end()?;
+        if let Some(columns) = columns(&prepared) {
+            formats.check(columns.len(), "columns")?;
+        }
+        if !name.is_empty() && self.portals.contains_key(name) {
+            return Err(SqlState::DUPLICATE_CURSOR.error(format!("portal \"{name}\" already exists")).into());
+        }
+        self.portals.insert(name.into(), Portal { prepared, formats, progress: Progress::Bound(values) });
+        self.wire.output.signal(Signal::BindComplete);
+        Ok(())
+    }
+
+    pub(super) fn describe(&mut self, fields: Fields<'_>) -> Flow {
+        let (prepared, formats) = match fields.target()? {
+            Target::Statement(name) => {
+                let prepared = self.statements.get(name).ok_or_else(|| no_statement(name))?;
+                self.wire.output.parameter_description(parameters(prepared))?;
+                (prepared, &Formats::TEXT)
+            }
+            Target::Portal(name) => {
+                let portal = self.portals.get(name).ok_or_else(|| no_portal(name))?;
+                (&portal.prepared, &portal.formats)
+            }
+        };
+        match columns(prepared) {
+            Some(columns) => self.wire.output.row_description(columns, formats)?,
+            None => self.wire.output.signal(Signal::NoData),
+        }
+        Ok(())
+    }
+
+    pub(super) async fn execute(&mut self, mut fields: Fields<'_>) -> Flow {
+        let name = fields.string()?;
+        let limit = u64::try_from(fields.i32()?).ok().filter(|&rows| rows > 0).unwrap_or(u64::MAX);
+        fields.end()?;
+        // Taken out while it runs, so that a portal that fails is gone.
+        let (name, mut portal) = self.portals.remove_entry(name).ok_or_else(|| no_portal(name))?;
+        match &portal.prepared {
+            None => self.wire.output.signal(Signal::EmptyQuery),
+            Some(prepared) => {
+                let cursor = match portal.progress {
+                    Progress::Bound(values) => self.start(prepared, &values).await?,
+                    _ if self.session.status() == TransactionStatus::Failed => return Err(aborted().into()),
+                    Progress::Reading(cursor) => Some(cursor),
+                    Progress::Finished => {
+                        let message = format!("portal \"{name}\" has already run");
+                        return Err(SqlState::OBJECT_NOT_IN_PREREQUISITE_STATE.error(message).into());
+                    }
+                };
+                portal.progress = Progress::Finished;
+                if let Some(mut cursor) = cursor {
+                    self.send_rows(&mut cursor, &portal.formats, limit).await?;
+                    portal.progress = Progress::Reading(cursor);
+                }
+            }
+        }
+        self.portals.insert(name, portal);
+        Ok(())
+    }
+
+    async fn start(&mut self, prepared: &Prepared, values: &[Value<'_>]) -> Flow<Option<Box<Cursor>>> {
+        // A statement that is known to end its transaction can be retried on a conflict. Waiting for the next
+        // message is safe: a client that wants the answer must send Sync or Flush.
+        let then = if self.wire.peek().await? == Message::SYNC { Then::Commit } else { Then::More };
+        let before = self.session.status();
+        let outcome = self.session.run(prepared, values, then).await?;
+        let cursor = self.answer(outcome, before).await?;
+        // The client decodes rows by what Describe told it, which may have been before an ALTER TABLE.
+        let oid = |column: &ResultColumn| column.sql_type.oid();
+        let described = prepared.columns().unwrap_or_default().iter().map(oid);
+        if cursor.as_ref().is_some_and(|cursor| !cursor.columns().iter().map(oid).eq(described)) {
+            // Drivers know this wording, and prepare the statement again when they see it.
+            return Err(SqlState::FEATURE_NOT_SUPPORTED.error("cached plan must not change result type").into());
+        }
+        Ok(cursor)
+    }
+
+    pub(super) fn close(&mut self, fields: Fields<'_>) -> Flow {
+        match fields.target()? {
+            Target::Statement(name) => drop(self.statements.remove(name)),
+            Target::Portal(name) => drop(self.portals.remove(name)),
+        }
+        self.wire.output.signal(Signal::CloseComplete);
+        Ok(())
+    }
+
+    /// Forgets one statement, or all that have a name.
+    pub(super) fn deallocate(&mut self, name: Option<&str>) -> Result<()> {
+        match name {
+            Some(name) => drop(self.statements.remove(name).ok_or_else(|| no_statement(name))?),
+            None => self.statements.retain(|name, _| name.is_empty()),
+        }
+        Ok(())
+    }
+
+    fn statement(&self, name: &str) -> Result<Option<Arc<Prepared>>> {
+        self.statements.get(name).cloned().ok_or_else(|| no_statement(name))
+    }
+}
+
+fn parameters(prepared: &Option<Arc<Prepared>>) -> &[SqlType] {
+    prepared.as_deref().map(Prepared::parameters).unwrap_or_default()
+}
+
+fn columns(prepared: &Option<Arc<Prepared>>) -> Option<&[ResultColumn]> {
+    prepared.as_deref().and_then(Prepared::columns)
+}
+
+fn declared_type(oid: u32) -> Result<Option<SqlType>> {
+    match SqlType::from_oid(oid) {
+        _ if UNSPECIFIED_OIDS.contains(&oid) => Ok(None),
+        None => Err(SqlError::unsupported(format_args!("a parameter of the type with OID {oid}"))),
+        known => Ok(known),
+    }
+}
+
+fn parameter_values(fields: &mut Fields<'_>, types: &[SqlType]) -> Flow<Vec<Value<'static>>> {
+    let formats = fields.formats()?;
+    let count = fields.count()?;
+    formats.check(count, "parameters")?;
+    if count != types.len() {
+        let message = format!("bind message supplies {count} parameters, but the statement takes {}", types.len());
+        return Err(SqlState::PROTOCOL_VIOLATION.error(message).into());
+    }
+    let mut values = Vec::with_capacity(count);
+    for (position, sql_type) in types.iter().enumerate() {
+        let value = match (fields.value()?, formats.get(position)) {
+            (None, _) => Ok(Value::Null),
+            (Some(bytes), Format::Text) => text(bytes).and_then(|text| sql_type.parse_text(text)),
+            (Some(bytes), Format::Binary) => sql_type.parse_binary(bytes),
+        };
+        values.push(value.map_err(|error| error.with_context(format!("parameter ${}", position + 1)))?.into_owned());
+    }
+    Ok(values)
+}
+
+fn no_statement(name: &str) -> SqlError {
+    SqlState::INVALID_SQL_STATEMENT_NAME.error(format!("prepared statement \"{name}\" does not exist"))
+}
+
+fn no_portal(name: &str) -> SqlError {
+    SqlState::INVALID_CURSOR_NAME.error(format!("portal \"{name}\" does not exist"))
+}
+
+fn aborted() -> SqlError {
+    SqlState::IN_FAILED_SQL_TRANSACTION.error("current transaction is aborted, so its portals cannot be read")
+}

@@ -1,0 +1,122 @@
+//! Sends what a statement gave, the same way for both protocols: a tag, rows, or a COPY in either direction.
+//!
+//! - The next batch is asked for only when the client has taken all but a buffer of the last.
+
+use arrow::array::RecordBatch;
+use tricklehouse_types::{ColumnReader, Result, SqlState};
+use tricklehouse_warehouse::{CopyIn, CopyOut, Outcome, ResultColumn, Rows, Tag, TransactionStatus};
+
+use super::Connection;
+use crate::failure::{Failure, Flow};
+use crate::wire::{Formats, Message, Signal};
+
+/// A result, and how far the client has read it.
+pub(super) struct Cursor {
+    rows: Rows,
+    /// What a row limit left of the last batch.
+    rest: Option<RecordBatch>,
+    exhausted: bool,
+}
+
+impl Cursor {
+    pub fn columns(&self) -> &[ResultColumn] {
+        self.rows.columns()
+    }
+
+    /// The next rows, at most `limit` of them.
+    async fn next(&mut self, limit: u64) -> Result<Option<RecordBatch>> {
+        if self.rest.is_none() && !self.exhausted {
+            self.rest = self.rows.next().await?;
+            self.exhausted = self.rest.is_none();
+        }
+        Ok(self.rest.take().map(|batch| match usize::try_from(limit) {
+            Ok(limit) if limit < batch.num_rows() => {
+                self.rest = Some(batch.slice(limit, batch.num_rows() - limit));
+                batch.slice(0, limit)
+            }
+            _ => batch,
+        }))
+    }
+}
+
+impl Connection<'_> {
+    /// Finishes a statement that began in the status `before`, unless it has rows: the caller sends those.
+    pub(super) async fn answer(&mut self, outcome: Outcome, before: TransactionStatus) -> Flow<Option<Box<Cursor>>> {
+        if before != TransactionStatus::Idle && self.session.status() == TransactionStatus::Idle {
+            self.portals.clear();
+        }
+        let tag = match outcome {
+            Outcome::Rows(rows) => return Ok(Some(Box::new(Cursor { rows, rest: None, exhausted: false }))),
+            Outcome::Done(tag) => tag,
+            Outcome::CopyIn(copy) => self.copy_in(copy).await?,
+            Outcome::CopyOut(copy) => self.copy_out(copy).await?,
+            Outcome::Deallocate { name, tag } => {
+                self.deallocate(name.as_deref())?;
+                tag
+            }
+        };
+        self.complete(tag);
+        Ok(None)
+    }
+
+    pub(super) async fn send_rows(&mut self, cursor: &mut Cursor, formats: &Formats, limit: u64) -> Flow {
+        let mut sent = 0;
+        while sent < limit {
+            let Some(batch) = cursor.next(limit - sent).await? else {
+                self.complete(cursor.rows.tag(sent));
+                return Ok(());
+            };
+            let columns = (batch.columns().iter().zip(cursor.columns()).enumerate())
+                .map(|(at, (array, column))| Ok((ColumnReader::new(array)?, column.sql_type, formats.get(at))))
+                .collect::<Result<Vec<_>>>()?;
+            for row in 0..batch.num_rows() {
+                self.wire.output.data_row(&columns, row)?;
+                if self.wire.is_full() {
+                    self.wire.flush().await?;
+                }
+            }
+            sent += batch.num_rows() as u64;
+        }
+        self.wire.output.signal(Signal::PortalSuspended);
+        Ok(())
+    }
+
+    fn complete(&mut self, tag: Tag) {
+        self.send_notices();
+        self.wire.output.complete(tag);
+    }
+
+    async fn copy_in(&mut self, mut copy: CopyIn) -> Flow<Tag> {
+        self.wire.output.copy_in_response(copy.column_count())?;
+        self.wire.flush().await?;
+        loop {
+            let message = self.wire.message(self.message_bytes).await?;
+            match message.kind {
+                Message::COPY_DATA => copy.send(message.body).await?,
+                Message::COPY_DONE => return Ok(self.session.finish_copy(copy).await?),
+                Message::COPY_FAIL => {
+                    let reason = message.fields().string()?;
+                    return Err(SqlState::QUERY_CANCELED.error(format!("COPY from stdin failed: {reason}")).into());
+                }
+                // A driver sends these after Execute, before it can know that the statement was a COPY.
+                Message::SYNC | Message::FLUSH => {}
+                Message::TERMINATE => return Err(Failure::Disconnected),
+                _ => return Err(message.unexpected("during COPY from stdin")),
+            }
+        }
+    }
+
+    async fn copy_out(&mut self, mut copy: CopyOut) -> Flow<Tag> {
+        self.wire.output.copy_out_response(copy.column_count())?;
+        while let Some(lines) = copy.next().await? {
+            for line in lines {
+                self.wire.output.copy_data(&line)?;
+                if self.wire.is_full() {
+                    self.wire.flush().await?;
+                }
+            }
+        }
+        self.wire.output.signal(Signal::CopyDone);
+        Ok(copy.tag())
+    }
+}

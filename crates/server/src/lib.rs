@@ -1,0 +1,18 @@
+//! PostgreSQL's wire protocol in front of a [`Warehouse`](tricklehouse_warehouse::Warehouse).
+//!
+//! `wire` turns bytes into messages and back, `login` takes a client as far as a session, `connection` runs
+//! its statements, and `server` owns the listener and the shutdown. What a statement means is the warehouse's.
+//!
+//! - Every network connection logs in with SCRAM-SHA-256.
+//! - Whatever a client sends, and whatever panics while serving it, only its own connection ends.
+//! - A connection buffers one incoming message and a bounded amount of output: a slow reader slows its own query.
+
+mod connection;
+mod failure;
+mod login;
+mod registry;
+mod server;
+mod wire;
+
+pub use login::{ADMIN, DATABASE, OWNER_PARAMETER, generate_password, set_password};
+pub use server::{Limits, Server};
