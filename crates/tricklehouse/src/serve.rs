@@ -1,0 +1,78 @@
+//! `tricklehouse serve`.
+//!
+//! - The line with the address is printed only once clients can log in.
+//! - A generated password is on disk before its verifier is committed, so no crash locks the owner out.
+
+use std::env::{self, VarError};
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use tricklehouse_server::{ADMIN, DATABASE, Limits, Server, generate_password, set_password};
+use tricklehouse_warehouse::Warehouse;
+
+use crate::arguments::Serve;
+use crate::folder::{self, Announcement};
+use crate::signals::StopSignals;
+
+pub const PASSWORD_VARIABLE: &str = "TRICKLEHOUSE_PASSWORD";
+
+pub async fn run(arguments: Serve) -> Result<()> {
+    if !arguments.sql_addr.ip().to_canonical().is_loopback() && !arguments.allow_unencrypted {
+        bail!(
+            "{} is not a loopback address, and connections are not encrypted; pass --allow-unencrypted if the \
+             network is one that you trust",
+            arguments.sql_addr
+        );
+    }
+    let stop = StopSignals::catch()?;
+    let warehouse = Warehouse::open(&arguments.data, arguments.tuning.options())?;
+    let mut limits = Limits::default();
+    limits.connections = arguments.max_connections.map_or(limits.connections, usize::from);
+    let server = Server::new(warehouse.clone(), limits);
+
+    let served = serve(&arguments, &warehouse, &server, stop).await;
+    let closed = server.shut_down().await;
+    served?;
+    closed?;
+    tracing::info!("stopped");
+    Ok(())
+}
+
+async fn serve(arguments: &Serve, warehouse: &Warehouse, server: &Server, mut stop: StopSignals) -> Result<()> {
+    create_admin(warehouse, &arguments.data).await?;
+    let address =
+        server.listen(arguments.sql_addr).with_context(|| format!("cannot listen on {}", arguments.sql_addr))?;
+    let _announcement = Announcement::new(&arguments.data, address, server.owner_password())?;
+    // A server is of use even if nobody reads its output.
+    let _ = writeln!(io::stdout(), "listening on postgres://{ADMIN}@{address}/{DATABASE}");
+    stop.received().await;
+    tracing::info!("shutting down");
+    Ok(())
+}
+
+async fn create_admin(warehouse: &Warehouse, data: &Path) -> Result<()> {
+    if warehouse.verifier(ADMIN)?.is_some() {
+        if env::var_os(PASSWORD_VARIABLE).is_some() {
+            tracing::info!(
+                "{ADMIN} keeps the password that it has: {PASSWORD_VARIABLE} counts at the first start only"
+            );
+        }
+        return Ok(());
+    }
+    let password = match env::var(PASSWORD_VARIABLE) {
+        Ok(password) if !password.is_empty() => {
+            // A first start that crashed may have left one that was never committed.
+            folder::remove_password(data)?;
+            password
+        }
+        Err(VarError::NotPresent) => {
+            let password = generate_password();
+            let path = folder::write_password(data, &password)?;
+            tracing::info!("the password of {ADMIN} is in {}", path.display());
+            password
+        }
+        _ => bail!("{PASSWORD_VARIABLE} is empty or not UTF-8; set a password, or unset it to have one generated"),
+    };
+    Ok(set_password(warehouse, ADMIN, &password).await?)
+}
