@@ -1,0 +1,24 @@
+//! The real binary, driven by real clients, on loopback ports that the kernel picks.
+//!
+//! - A test waits for a message or a process, never for a time to pass, and asserts nothing about speed.
+//! - Every process that a test starts is ended when its handle is dropped.
+//! - Where PostgreSQL defines the answer, the same test also runs on a private PostgreSQL.
+
+// Clippy lets `#[test]` functions unwrap, but not the functions that they call.
+#![allow(clippy::unwrap_used)]
+
+mod rig;
+
+mod clients;
+mod concurrency;
+mod crash;
+mod demo;
+mod history;
+mod login;
+mod protocol;
+mod serve;
+mod shell;
+mod slt;
+mod sql;
+mod survival;
+mod verify;
