@@ -1,0 +1,1 @@
+"""The benchmarks. Each module's first line is its help."""
