@@ -1,0 +1,199 @@
+//! Keys as bytes that sort as their values do, with NULL last.
+//!
+//! - Equal values give equal bytes, whatever the width of their column; so do 0 and -0, and all NaNs.
+//! - No column's bytes are a prefix of another value's, so a composite key is its columns in turn.
+
+use arrow::array::ArrayRef;
+use serde::{Deserialize, Serialize};
+use tricklehouse_types::{ColumnReader, SqlState, Value};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::row::{int_width, significant};
+use crate::Result;
+
+/// Longer keys are refused, which bounds a page of the key index.
+const MAX_KEY_BYTES: usize = 8192;
+
+const NULL: u8 = 0xff;
+const PRESENT: u8 = 1;
+/// A number's first byte is this, plus its width or, if it is negative, minus it.
+const ZERO_WIDTH: u8 = 0x80;
+const NANOS_A_DAY: i128 = 86_400_000_000_000;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Key<'a> {
+    pub bytes: &'a [u8],
+    pub hash: u64,
+}
+
+impl<'a> Key<'a> {
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self { bytes, hash: xxh3_64(bytes) }
+    }
+}
+
+pub(crate) fn check_length(key: &[u8]) -> Result<()> {
+    if key.len() > MAX_KEY_BYTES {
+        let message = format!("a primary key of {} bytes is over the limit of {MAX_KEY_BYTES}", key.len());
+        return Err(SqlState::PROGRAM_LIMIT_EXCEEDED.error(message).into());
+    }
+    Ok(())
+}
+
+#[inline(always)]
+pub(crate) fn push_value(out: &mut Vec<u8>, value: &Value<'_>) {
+    match value {
+        Value::Null => out.push(NULL),
+        Value::Boolean(value) => push_int(out, i64::from(*value)),
+        Value::Int(value) => push_int(out, *value),
+        Value::Decimal(value) => push_wide(out, &value.to_le_bytes()),
+        Value::Numeric(value) => push_wide(out, &value.to_le_bytes()),
+        Value::Interval(value) => {
+            let days = i128::from(value.months) * 30 + i128::from(value.days);
+            push_wide(out, &(days * NANOS_A_DAY + i128::from(value.nanoseconds)).to_le_bytes());
+        }
+        Value::Float(value) => {
+            let bits = if value.is_nan() { f64::NAN.abs() } else { value + 0.0 }.to_bits();
+            out.push(PRESENT);
+            out.extend(if bits >> 63 == 1 { !bits } else { bits | 1 << 63 }.to_be_bytes());
+        }
+        Value::Text(text) => push_escaped(out, text.as_bytes()),
+        Value::Bytes(bytes) => push_escaped(out, bytes),
+    }
+}
+
+#[inline(always)]
+fn push_int(out: &mut Vec<u8>, value: i64) {
+    let width = int_width(value);
+    out.push(number_head(value < 0, width));
+    out.extend((value << (64 - 8 * width)).to_be_bytes());
+    out.truncate(out.len() - 8 + width);
+}
+
+fn push_wide(out: &mut Vec<u8>, little_endian: &[u8]) {
+    let bytes = significant(little_endian);
+    out.push(number_head(bytes.last().is_some_and(|top| *top >= 0x80), bytes.len()));
+    out.extend(bytes.iter().rev());
+}
+
+fn number_head(negative: bool, width: usize) -> u8 {
+    if negative { ZERO_WIDTH - width as u8 } else { ZERO_WIDTH + width as u8 }
+}
+
+/// A zero byte is followed by 0xff, and two zeros end the value.
+fn push_escaped(out: &mut Vec<u8>, bytes: &[u8]) {
+    out.push(PRESENT);
+    for piece in bytes.split_inclusive(|byte| *byte == 0) {
+        out.extend_from_slice(piece);
+        if piece.ends_with(&[0]) {
+            out.push(0xff);
+        }
+    }
+    out.extend([0, 0]);
+}
+
+/// Many keys in one allocation.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Keys {
+    bytes: Vec<u8>,
+    ends: Vec<u32>,
+}
+
+impl Keys {
+    /// The key of each row of `columns`.
+    pub fn of(columns: &[ArrayRef]) -> Result<Self> {
+        let mut keys = Self::default();
+        keys.extend(columns)?;
+        keys.bytes.shrink_to_fit();
+        Ok(keys)
+    }
+
+    pub fn extend(&mut self, columns: &[ArrayRef]) -> Result<()> {
+        let readers = ColumnReader::all(columns)?;
+        let rows = columns.first().map_or(0, |column| column.len());
+        self.ends.reserve(rows);
+        for row in 0..rows {
+            readers.iter().for_each(|reader| push_value(&mut self.bytes, &reader.get(row)));
+            self.ends.push(self.bytes.len() as u32);
+        }
+        Ok(())
+    }
+
+    pub fn push(&mut self, key: &[u8]) {
+        self.bytes.extend_from_slice(key);
+        self.ends.push(self.bytes.len() as u32);
+    }
+
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    #[inline]
+    pub fn get(&self, index: usize) -> &[u8] {
+        let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.bytes[start as usize..self.ends[index] as usize]
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &[u8]> + Clone {
+        (0..self.len()).map(|index| self.get(index))
+    }
+
+    pub fn hashed(&self) -> Vec<Key<'_>> {
+        self.iter().map(Key::new).collect()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes.capacity() + self.ends.capacity() * size_of::<u32>()
+    }
+
+    /// The indexes of the keys in ascending order; equal keys keep theirs.
+    pub fn order(&self) -> Vec<u32> {
+        let indexes = 0..self.len() as u32;
+        if self.iter().is_sorted() {
+            return indexes.collect();
+        }
+        // Most comparisons are settled by the first eight bytes, without a visit to the keys.
+        let mut sorted: Vec<(u64, u32)> = self.iter().map(prefix).zip(indexes).collect();
+        sorted.sort_unstable_by(|a, b| {
+            a.0.cmp(&b.0).then_with(|| self.get(a.1 as usize).cmp(self.get(b.1 as usize))).then(a.1.cmp(&b.1))
+        });
+        sorted.iter().map(|(_, index)| *index).collect()
+    }
+}
+
+fn prefix(key: &[u8]) -> u64 {
+    let mut bytes = [0; 8];
+    bytes.iter_mut().zip(key).for_each(|(to, from)| *to = *from);
+    u64::from_be_bytes(bytes)
+}
+
+/// The least and the greatest of some keys.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct KeyRange {
+    least: Vec<u8>,
+    greatest: Vec<u8>,
+}
+
+impl KeyRange {
+    pub fn of<'a>(keys: impl Iterator<Item = &'a [u8]> + Clone) -> Option<Self> {
+        Some(Self { least: keys.clone().min()?.to_vec(), greatest: keys.max()?.to_vec() })
+    }
+
+    pub fn ends(&self) -> [&[u8]; 2] {
+        [&self.least, &self.greatest]
+    }
+
+    pub fn overlaps(&self, least: &[u8], greatest: &[u8]) -> bool {
+        least <= self.greatest.as_slice() && self.least.as_slice() <= greatest
+    }
+}
+
+/// The first of `0..count` for which `is_before` is false; it must be true for all before and none after.
+pub(crate) fn partition_point(count: usize, is_before: impl Fn(usize) -> bool) -> usize {
+    let (mut low, mut high) = (0, count);
+    while low < high {
+        let middle = low.midpoint(high);
+        if is_before(middle) { low = middle + 1 } else { high = middle }
+    }
+    low
+}

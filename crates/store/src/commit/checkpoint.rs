@@ -1,0 +1,112 @@
+//! A snapshot as one file, so that the logs before it can go. It is replaced whole, by a rename.
+//!
+//! It names segments and carries the deletion marks and the few rows that are still in chunks.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::codec::envelope;
+use crate::codec::row::Row;
+use crate::deletes::{PageId, Stamp};
+use crate::disk::FileName;
+use crate::environment::Environment;
+use crate::ids::SegmentId;
+use crate::parts::Parts;
+use crate::segment::{Segment, SegmentMeta};
+use crate::table::Table;
+use crate::{CommitId, Result, RowId, Snapshot, TableDef, TableId, Timestamp};
+
+const KIND: envelope::Kind = b"TRKLCKPT";
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Checkpoint {
+    /// The first log to replay on top.
+    pub log: u64,
+    commit: CommitId,
+    committed_at: Timestamp,
+    horizon: CommitId,
+    next_segment: SegmentId,
+    tables: Vec<TableImage>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct TableImage {
+    id: TableId,
+    defs: Vec<(CommitId, Arc<TableDef>)>,
+    dropped: Option<CommitId>,
+    last_write: CommitId,
+    unpacked_since: Option<Timestamp>,
+    segments: Vec<SegmentMeta>,
+    first_chunk_row: RowId,
+    chunk_rows: Vec<(Row, CommitId)>,
+    deletes: Vec<(PageId, Vec<Stamp>)>,
+}
+
+impl Checkpoint {
+    pub fn write(snapshot: &Snapshot, log: u64, env: &Environment) -> Result<()> {
+        let checkpoint = Self {
+            log,
+            commit: snapshot.commit,
+            committed_at: snapshot.committed_at,
+            horizon: snapshot.horizon,
+            next_segment: env.files.next_id(),
+            tables: snapshot.tables.values().map(|table| TableImage::of(table)).collect::<Result<_>>()?,
+        };
+        env.folder.prepare(&envelope::seal(KIND, &checkpoint)?)?;
+        env.folder.install(FileName::Checkpoint)
+    }
+
+    pub fn read(env: &Environment) -> Result<Self> {
+        let file = env.folder.open(FileName::Checkpoint)?;
+        let bytes = file.read_all()?;
+        match envelope::unseal(KIND, &bytes, &file)? {
+            (checkpoint, size) if size == bytes.len() => Ok(checkpoint),
+            _ => Err(file.damaged("there are bytes after its end")),
+        }
+    }
+
+    pub fn into_snapshot(self, env: &Arc<Environment>) -> Snapshot {
+        env.files.skip_to(self.next_segment);
+        let tables = self.tables.into_iter().map(|image| image.into_table(env));
+        Snapshot::new(self.commit, self.committed_at, self.horizon, tables)
+    }
+}
+
+impl TableImage {
+    fn of(table: &Table) -> Result<Self> {
+        let parts = &table.parts;
+        let mut chunk_rows = Vec::new();
+        parts
+            .chunks()
+            .try_for_each(|chunk| chunk.for_each_row(|_| true, |row, commit| chunk_rows.push((row, commit))))?;
+        Ok(Self {
+            id: table.id,
+            defs: table.defs.to_vec(),
+            dropped: table.dropped,
+            last_write: table.last_write,
+            unpacked_since: table.unpacked_since,
+            segments: parts.segments().iter().chain(parts.history()).map(|segment| segment.meta.clone()).collect(),
+            first_chunk_row: parts.chunks().next().map_or(parts.next_row(), |chunk| chunk.first),
+            chunk_rows,
+            deletes: table.deletes.all_stamps().map(|(page, stamps)| (page, stamps.to_vec())).collect(),
+        })
+    }
+
+    fn into_table(self, env: &Arc<Environment>) -> Table {
+        env.note_table_id(self.id);
+        let mut parts = Parts::new(self.first_chunk_row);
+        parts.replace_segments(&[], self.segments.into_iter().map(|meta| Segment::new(meta, env)));
+        self.chunk_rows.iter().for_each(|(row, commit)| parts.append(row, *commit, env));
+        Table {
+            id: self.id,
+            defs: self.defs.into(),
+            dropped: self.dropped,
+            parts,
+            deletes: self.deletes.into_iter().collect(),
+            last_write: self.last_write,
+            unpacked_since: self.unpacked_since,
+            epoch: Arc::new(0),
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! The work behind the commits: merging chunks, packing, merging segments, checkpoints, expiry, removing files.
+//!
+//! - One job runs at a time, under this module's lock, so only commits can change a table while a job reads it.
+//! - A job holds the commit loop only to publish its result.
+//! - A job that fails changes nothing, and is tried again later.
+
+mod moves;
+mod policy;
+mod rewrite;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use hashbrown::HashMap;
+use parking_lot::MutexGuard;
+
+pub(crate) use moves::Moves;
+use rewrite::{Job, Written};
+
+use crate::commit::{Checkpoint, Record, State};
+use crate::disk::FileName;
+use crate::segment::SegmentFiles;
+use crate::stage::{Chunk, MergedChunk};
+use crate::table::Table;
+use crate::{CommitId, Reservation, Result, RowId, Snapshot, TableId, Timestamp};
+
+/// How long a table is left alone after a job on it failed.
+const RETRY_AFTER: Duration = Duration::from_secs(5);
+
+pub(crate) struct Maintenance {
+    state: Arc<State>,
+    /// Stands for the deletion marks of the current snapshot.
+    marks: Reservation,
+    /// The log that the checkpoint on disk starts from.
+    checkpoint_log: u64,
+    last_expiry: Timestamp,
+    failures: HashMap<TableId, Timestamp>,
+}
+
+impl Maintenance {
+    pub fn new(state: Arc<State>, checkpoint_log: u64) -> Self {
+        let marks = state.env.memory.reserve(0);
+        Self { state, marks, checkpoint_log, last_expiry: Timestamp(0), failures: HashMap::new() }
+    }
+
+    /// Whether commits must wait for [`Maintenance::relieve`], because the background work has fallen behind.
+    pub fn is_overdue(state: &State, log_bytes: u64) -> bool {
+        let limits = &state.env.options.limits;
+        state.snapshot().chunk_bytes > 2 * limits.stage_bytes || log_bytes > 3 * limits.log_bytes as u64
+    }
+
+    /// Whether going from one snapshot to the next gave the background thread something to do.
+    pub fn is_prompted(before: &Snapshot, after: &Snapshot, tables: impl Iterator<Item = TableId>) -> bool {
+        let grew = |id| {
+            let (before, after) = (before.tables.get(&id), after.tables.get(&id)?);
+            let counts = |table: &Arc<Table>| (table.parts.closed_chunks().len(), table.parts.segments().len());
+            Some(before.map(counts) != Some(counts(after)) || policy::is_due_for_pack(after, Timestamp(i64::MIN)))
+        };
+        tables.filter_map(grew).any(|grew| grew)
+    }
+
+    /// Merges chunks, then does the most urgent of the other jobs. Returns false if there was none.
+    pub fn step(&mut self) -> Result<bool> {
+        self.tidy()?;
+        self.merge_chunks()?;
+        Ok(self.relieve()? || self.expire()? || self.rewrite_next()?)
+    }
+
+    /// Frees the chunks' memory or shortens the log, if either is past its limit.
+    pub fn relieve(&mut self) -> Result<bool> {
+        let state = Arc::clone(&self.state);
+        let limits = &state.env.options.limits;
+        if state.committer().log_position().1 > limits.log_bytes as u64 {
+            self.checkpoint()?;
+        } else if state.snapshot().chunk_bytes > limits.stage_bytes {
+            self.save_chunks(limits.stage_bytes / 2)?;
+        } else {
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    pub fn checkpoint(&mut self) -> Result<()> {
+        self.save_chunks(self.state.env.options.limits.checkpoint_row_bytes)?;
+        let (env, mut committer) = (&self.state.env, self.state.committer());
+        let snapshot = committer.start_log()?;
+        let (log, _) = committer.log_position();
+        drop(committer);
+        Checkpoint::write(&snapshot, log, env)?;
+        let stale = std::mem::replace(&mut self.checkpoint_log, log)..log;
+        stale.into_iter().try_for_each(|number| env.folder.remove(FileName::Log(number)))
+    }
+
+    /// Starts to pack a table's real-time partition. `None` if it is empty.
+    pub fn begin_pack(this: MutexGuard<'_, Self>, table: TableId) -> Result<Option<PendingRewrite<'_>>> {
+        let (snapshot, env) = (this.state.snapshot(), &this.state.env);
+        let job = snapshot.tables.get(&table).and_then(|table| Job::pack(table, &env.options.limits));
+        let Some(job) = job else { return Ok(None) };
+        let completes = job.chunks;
+        Ok(Some(PendingRewrite { written: job.write(&snapshot, env)?, maintenance: this, completes }))
+    }
+
+    /// Starts the rewrite that the background thread would do next.
+    pub fn begin_next(this: MutexGuard<'_, Self>) -> Result<Option<PendingRewrite<'_>>> {
+        let snapshot = this.state.snapshot();
+        let Some(job) = this.next_job(&snapshot) else { return Ok(None) };
+        Ok(Some(PendingRewrite { written: job.write(&snapshot, &this.state.env)?, maintenance: this, completes: true }))
+    }
+
+    /// Lets go of the moves and files that nobody needs, and counts the deletion marks again.
+    pub fn tidy(&mut self) -> Result<()> {
+        let state = &self.state;
+        state.env.check_writable()?;
+        state.moves.prune(state.env.options.limits.move_bytes);
+        self.marks.resize(state.snapshot().tables.values().map(|table| table.deletes.total().bytes).sum());
+        SegmentFiles::collect(&state.env)
+    }
+
+    pub fn checkpoint_log(&self) -> u64 {
+        self.checkpoint_log
+    }
+
+    /// Writes the largest tables' chunks out, until those that are left took at most `kept_bytes` at the start.
+    fn save_chunks(&self, kept_bytes: usize) -> Result<()> {
+        let (env, start) = (&self.state.env, self.state.snapshot());
+        let mut sizes: Vec<_> = start.tables.values().map(|table| (table.parts.chunk_bytes(), table.id)).collect();
+        let mut left = start.chunk_bytes;
+        drop(start);
+        sizes.sort();
+        while let Some((bytes, id)) = sizes.pop().filter(|_| left > kept_bytes) {
+            let snapshot = self.state.snapshot();
+            let Some(table) = snapshot.tables.get(&id) else { continue };
+            // A pack that is due saves writing these rows twice, unless it would have older rows to read first.
+            let packs =
+                table.saved_segments().next().is_none() && policy::is_due_for_pack(table, env.options.clock.now());
+            let job = Job::pack(table, &env.options.limits).filter(|_| packs).unwrap_or_else(|| Job::save(table));
+            job.write(&snapshot, env)?.publish(&self.state)?;
+            left -= bytes;
+        }
+        Ok(())
+    }
+
+    fn merge_chunks(&self) -> Result<()> {
+        let env = &self.state.env;
+        for table in self.state.snapshot().tables.values() {
+            let chunks = table.parts.mergeable_chunks(RowId::FIRST_COMMITTED, env);
+            if chunks.iter().any(Chunk::is_open) {
+                let merged = MergedChunk::merge(table.def(), chunks, env)?;
+                self.state.committer().replace_chunks(table.id, merged)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Moves the horizon up to the edge of the time-travel window, a few times in each window.
+    fn expire(&mut self) -> Result<bool> {
+        let (options, snapshot) = (&self.state.env.options, self.state.snapshot());
+        let now = options.clock.now();
+        if self.last_expiry
+            > now.minus((options.time_travel / 16).clamp(Duration::from_secs(1), Duration::from_secs(60)))
+        {
+            return Ok(false);
+        }
+        self.last_expiry = now;
+        let horizon = window_start(&snapshot, now, options.time_travel)?;
+        if horizon > snapshot.horizon {
+            self.state.committer().publish(&Record::Expire { horizon })?;
+        }
+        Ok(horizon > snapshot.horizon)
+    }
+
+    fn next_job(&self, snapshot: &Snapshot) -> Option<Job> {
+        let options = &self.state.env.options;
+        let now = options.clock.now();
+        let rested =
+            |table: &Table| self.failures.get(&table.id).is_none_or(|failed| *failed <= now.minus(RETRY_AFTER));
+        let heavy = (self.marks.bytes() > options.limits.delete_bytes).then(|| policy::heaviest_deletes(snapshot));
+        let routine =
+            snapshot.tables.values().filter_map(|table| policy::next_job(table, snapshot, now, &options.limits));
+        heavy.flatten().into_iter().chain(routine).find(|job| rested(&job.table))
+    }
+
+    fn rewrite_next(&mut self) -> Result<bool> {
+        let (env, snapshot) = (&self.state.env, self.state.snapshot());
+        let Some(job) = self.next_job(&snapshot) else { return Ok(false) };
+        let table = job.table.id;
+        let done = job.write(&snapshot, env).and_then(|written| written.publish(&self.state));
+        match done {
+            Ok(()) => self.failures.remove(&table),
+            Err(_) => self.failures.insert(table, env.options.clock.now()),
+        };
+        done.map(|()| true)
+    }
+}
+
+/// The oldest commit that time travel may read at `now`.
+pub(crate) fn window_start(snapshot: &Snapshot, now: Timestamp, window: Duration) -> Result<CommitId> {
+    Ok(snapshot.timeline().commit_at(now.minus(window))?.max(snapshot.horizon))
+}
+
+/// A rewrite whose segments are written. Commits go on meanwhile; other maintenance waits.
+pub struct PendingRewrite<'a> {
+    maintenance: MutexGuard<'a, Maintenance>,
+    written: Written,
+    completes: bool,
+}
+
+impl PendingRewrite<'_> {
+    /// Puts the new segments in the old parts' place. Returns false if a pack has more to do.
+    pub fn publish(mut self) -> Result<bool> {
+        self.written.publish(&self.maintenance.state)?;
+        self.maintenance.tidy()?;
+        MutexGuard::unlock_fair(self.maintenance);
+        Ok(self.completes)
+    }
+}

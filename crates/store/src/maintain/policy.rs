@@ -1,0 +1,127 @@
+//! Decides what to rewrite next. It only looks at a snapshot, and reads no file.
+
+use std::sync::Arc;
+
+use super::rewrite::Job;
+use crate::segment::Segment;
+use crate::table::Table;
+use crate::{Limits, Snapshot, Stage, TableId, Timestamp};
+
+/// How many small segments it takes to make a merge worth its cost.
+const SEGMENTS_A_MERGE: usize = 4;
+/// Saved segments are about to be packed anyway.
+const SAVED_SEGMENTS_A_MERGE: usize = 8;
+/// A segment is rewritten once one row in this many is dead.
+const DEAD_SHARE: usize = 4;
+
+impl Job {
+    fn of_segments(table: &Arc<Table>, segments: Vec<Arc<Segment>>) -> Option<Self> {
+        let stage = if segments.first()?.meta.stage == Stage::Saved { Stage::Saved } else { Stage::Packed };
+        Some(Self { table: Arc::clone(table), segments, chunks: false, stage })
+    }
+
+    /// Moves a table's chunks out of memory.
+    pub fn save(table: &Arc<Table>) -> Self {
+        Self { table: Arc::clone(table), segments: Vec::new(), chunks: true, stage: Stage::Saved }
+    }
+
+    /// Packs the real-time partition or, if that is too large for one job, its oldest rows.
+    pub fn pack(table: &Arc<Table>, limits: &Limits) -> Option<Self> {
+        table.unpacked_since?;
+        let segments = within_one_job(table.saved_segments(), 2, limits);
+        let chunks = segments.len() == table.saved_segments().count();
+        Some(Self { table: Arc::clone(table), segments, chunks, stage: Stage::Packed })
+    }
+}
+
+pub(super) fn is_due_for_pack(table: &Table, now: Timestamp) -> bool {
+    let Some(since) = table.unpacked_since else { return false };
+    let (saved, limits) = (table.saved_segments(), table.def().pack);
+    let rows = table.parts.chunk_rows() + saved.clone().map(|segment| segment.meta.rows).sum::<usize>();
+    let bytes = table.parts.chunk_bytes() + saved.map(|segment| segment.meta.decoded_bytes).sum::<usize>();
+    rows as u64 >= limits.rows || bytes as u64 >= limits.bytes || since <= now.minus(limits.after)
+}
+
+/// The most useful rewrite of one table, if it needs any.
+pub(super) fn next_job(table: &Arc<Table>, snapshot: &Snapshot, now: Timestamp, limits: &Limits) -> Option<Job> {
+    if table.dropped.is_some() {
+        return None;
+    }
+    if is_due_for_pack(table, now) {
+        return Job::pack(table, limits);
+    }
+    let (live, history) = (table.parts.segments(), table.parts.history());
+    let in_stage = |stage| live.iter().filter(move |segment| segment.meta.stage == stage);
+    let expired = live.iter().chain(history).find(|segment| has_expired(table, segment, snapshot));
+    let worn = || live.iter().find(|segment| is_much_deleted(table, segment));
+    let segments = (expired.or_else(worn).map(|segment| vec![Arc::clone(segment)]))
+        .or_else(|| small_ones(in_stage(Stage::Packed), SEGMENTS_A_MERGE, limits))
+        .or_else(|| small_ones(in_stage(Stage::Saved), SAVED_SEGMENTS_A_MERGE, limits))
+        .or_else(|| small_ones(history.iter(), SEGMENTS_A_MERGE, limits))?;
+    Job::of_segments(table, segments)
+}
+
+/// The rewrite that frees the most memory held by deletion marks.
+pub(super) fn heaviest_deletes(snapshot: &Snapshot) -> Option<Job> {
+    let segments =
+        snapshot.tables.values().flat_map(|table| table.parts.segments().iter().map(move |one| (table, one)));
+    let weight = |(table, segment): &(&Arc<Table>, &Arc<Segment>)| table.deletes.in_segment(segment.meta.id).bytes;
+    let (table, segment) = segments.filter(|candidate| weight(candidate) > 0).max_by_key(weight)?;
+    Job::of_segments(table, vec![Arc::clone(segment)])
+}
+
+fn has_expired(table: &Table, segment: &Segment, snapshot: &Snapshot) -> bool {
+    let dead = table.deletes.in_segment(segment.meta.id);
+    match segment.meta.deleted {
+        Some((_, last)) => last <= snapshot.horizon,
+        None if table.id == TableId::COMMITS => segment.meta.written.1 < snapshot.horizon,
+        None => dead.rows == segment.meta.rows && dead.latest <= snapshot.horizon,
+    }
+}
+
+/// A segment with no live row costs readers nothing, and already is the history that a rewrite would make.
+fn is_much_deleted(table: &Table, segment: &Segment) -> bool {
+    let (dead, rows) = (table.deletes.in_segment(segment.meta.id).rows, segment.meta.rows);
+    dead * DEAD_SHARE >= rows && dead < rows
+}
+
+/// At least `count` small segments, of which none is larger than twice the smaller ones together. A row is then
+/// merged a logarithmic number of times.
+fn small_ones<'a>(
+    segments: impl Iterator<Item = &'a Arc<Segment>>,
+    count: usize,
+    limits: &Limits,
+) -> Option<Vec<Arc<Segment>>> {
+    let is_small = |segment: &&Arc<Segment>| {
+        segment.meta.rows < limits.segment_rows / count
+            && segment.meta.decoded_bytes < limits.segment_bytes / (2 * count)
+    };
+    let mut small: Vec<_> = segments.filter(is_small).collect();
+    small.sort_by_key(|segment| segment.meta.rows);
+    (0..small.len()).find_map(|first| {
+        let mut rows = 0;
+        let in_tier = |segment: &&Arc<Segment>| {
+            let joins = rows == 0 || segment.meta.rows <= limits.block_rows.max(2 * rows);
+            rows += segment.meta.rows;
+            joins
+        };
+        let tier = within_one_job(small[first..].iter().copied().take_while(in_tier), 1, limits);
+        (tier.len() >= count).then_some(tier)
+    })
+}
+
+/// The first of `segments` that together fill about `outputs` new ones.
+fn within_one_job<'a>(
+    segments: impl Iterator<Item = &'a Arc<Segment>>,
+    outputs: usize,
+    limits: &Limits,
+) -> Vec<Arc<Segment>> {
+    let (mut rows, mut bytes) = (0, 0);
+    let has_room = |segment: &&Arc<Segment>| {
+        let room = rows < outputs * limits.segment_rows && bytes < outputs * limits.segment_bytes / 2;
+        rows += segment.meta.rows;
+        bytes += segment.meta.decoded_bytes;
+        room
+    };
+    segments.take_while(has_room).cloned().collect()
+}

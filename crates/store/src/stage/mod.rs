@@ -1,0 +1,133 @@
+//! The real-time partition's stages in memory: rows trickle into an open chunk, and closed chunks merge.
+//!
+//! - A chunk covers a run of row ids, dead rows included. Merging changes no id, so it is never logged.
+//! - A chunk finds only the newest row of a key, which is the only one that can be live.
+
+mod block;
+mod merged;
+mod open;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, Int64Array};
+use tricklehouse_types::Value;
+
+pub(crate) use block::{Block, adapt, cell, compact};
+pub(crate) use merged::MergedChunk;
+pub(crate) use open::OpenChunk;
+
+use crate::codec::key::Key;
+use crate::codec::row::{self, Cursor, Row};
+use crate::{Column, CommitId, Result, RowId};
+
+/// One snapshot's view of a chunk.
+#[derive(Clone)]
+pub(crate) struct Chunk {
+    pub first: RowId,
+    /// An open chunk may have more, which belong to later snapshots.
+    pub rows: usize,
+    pub bytes: usize,
+    /// The first and the last commit that wrote to it.
+    pub written: (CommitId, CommitId),
+    pub body: Body,
+}
+
+#[derive(Clone)]
+pub(crate) enum Body {
+    Open(Arc<OpenChunk>),
+    Merged(Arc<MergedChunk>),
+}
+
+impl Chunk {
+    pub fn span(&self) -> Range<RowId> {
+        self.first.span(self.rows)
+    }
+
+    pub fn is_open(&self) -> bool {
+        matches!(self.body, Body::Open(_))
+    }
+
+    pub fn may_hold(&self, least: &[u8], greatest: &[u8]) -> bool {
+        match &self.body {
+            Body::Open(_) => true,
+            Body::Merged(merged) => merged.may_hold(least, greatest),
+        }
+    }
+
+    #[inline]
+    pub fn find(&self, key: Key<'_>) -> Option<RowId> {
+        let position = match &self.body {
+            Body::Open(open) => open.find(key, self.rows),
+            Body::Merged(merged) => merged.find(key),
+        };
+        position.map(|position| self.first.plus(position))
+    }
+
+    pub fn key(&self, position: usize) -> Key<'_> {
+        match &self.body {
+            Body::Open(open) => open.slot(position).key(),
+            Body::Merged(merged) => {
+                let (block, offset) = merged.locate(position);
+                block.key(offset)
+            }
+        }
+    }
+
+    /// Gives the rows that are `wanted` in the form of the log, each with the commit that wrote it.
+    pub fn for_each_row(&self, wanted: impl Fn(RowId) -> bool, mut each: impl FnMut(Row, CommitId)) -> Result<()> {
+        match &self.body {
+            Body::Open(open) => {
+                let slots = open.slots(self.rows).enumerate().filter(|(at, _)| wanted(self.first.plus(*at)));
+                slots.for_each(|(_, slot)| each(slot.row.clone(), slot.written));
+                Ok(())
+            }
+            Body::Merged(merged) => merged.blocks().iter().enumerate().try_for_each(|(number, block)| {
+                let first = self.block_span(number).start;
+                block.rows((0..block.rows).filter(|offset| wanted(first.plus(*offset))), &mut each)
+            }),
+        }
+    }
+
+    /// One row's values of `columns`, which must be in the order of their ids.
+    pub fn values(&self, position: usize, columns: &[&Column]) -> Result<Vec<Value<'static>>> {
+        match &self.body {
+            Body::Open(open) => open.slot(position).row.values(columns),
+            Body::Merged(merged) => {
+                let (block, offset) = merged.locate(position);
+                columns.iter().map(|column| block.value(offset, column)).collect()
+            }
+        }
+    }
+
+    pub fn blocks(&self) -> usize {
+        match &self.body {
+            Body::Open(_) => 1,
+            Body::Merged(merged) => merged.blocks().len(),
+        }
+    }
+
+    pub fn block_span(&self, block: usize) -> Range<RowId> {
+        match &self.body {
+            Body::Open(_) => self.span(),
+            Body::Merged(merged) => self.first.plus(merged.block_start(block)).span(merged.blocks()[block].rows),
+        }
+    }
+
+    pub fn column(&self, block: usize, column: &Column) -> Result<ArrayRef> {
+        match &self.body {
+            Body::Open(open) => {
+                let mut cursors: Vec<_> = open.slots(self.rows).map(|slot| Cursor::new(&slot.row)).collect();
+                row::column(&mut cursors, column)
+            }
+            Body::Merged(merged) => merged.blocks()[block].column(column),
+        }
+    }
+
+    pub fn written(&self, block: usize) -> Int64Array {
+        match &self.body {
+            Body::Open(open) => open.slots(self.rows).map(|slot| slot.written.0).collect::<Vec<_>>().into(),
+            Body::Merged(merged) => merged.blocks()[block].written(),
+        }
+    }
+}

@@ -1,0 +1,258 @@
+//! An open data folder, with its two threads: the commit loop and the background work.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, mpsc};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use parking_lot::{Mutex, MutexGuard};
+
+use crate::commit::{Queue, State};
+use crate::environment::Environment;
+use crate::maintain::{Maintenance, window_start};
+use crate::{
+    CommitId, Disk, Error, Memory, Options, PendingRewrite, Result, Snapshot, TableId, Timestamp, Transaction,
+    Verification, recovery,
+};
+
+/// How often the background thread looks for work that only time makes due.
+const TICK: Duration = Duration::from_millis(250);
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
+
+pub struct Store {
+    shared: Arc<Shared>,
+    /// `None` once closed.
+    threads: Mutex<Option<Threads>>,
+}
+
+struct Shared {
+    state: Arc<State>,
+    queue: Queue,
+    maintenance: Mutex<Maintenance>,
+}
+
+struct Threads {
+    commit: JoinHandle<()>,
+    background: Option<JoinHandle<()>>,
+}
+
+impl Store {
+    /// Recovers the warehouse on `disk`, or creates an empty one.
+    pub fn open(disk: Arc<dyn Disk>, options: Options) -> Result<Self> {
+        let env = Environment::new(disk, options);
+        recovery::create_if_new(&env)?;
+        let recovered = recovery::read(&env)?;
+        let log = recovered.resume(&env)?;
+        let state = Arc::new(State::new(Arc::clone(&env), recovered.snapshot, log));
+        let maintenance = Mutex::new(Maintenance::new(Arc::clone(&state), recovered.checkpoint_log));
+        let shared = Arc::new(Shared { state, queue: Queue::default(), maintenance });
+
+        // The commit loop holds the sender, so the background thread ends when it does.
+        let (prompt, prompts) = mpsc::sync_channel(1);
+        let background =
+            env.options.background_work.then(|| spawn("maintain", &shared, move |it| it.maintain(&prompts)));
+        let background = background.transpose()?;
+        let commit = spawn("commit", &shared, move |shared| shared.commit_loop(&prompt))?;
+        Ok(Self { shared, threads: Mutex::new(Some(Threads { commit, background })) })
+    }
+
+    /// Checks a folder that no store has open.
+    pub fn verify_closed(disk: Arc<dyn Disk>, options: Options) -> Verification {
+        Verification::of_closed(&Environment::new(disk, options))
+    }
+
+    /// The latest commit. Never waits.
+    pub fn snapshot(&self) -> Arc<Snapshot> {
+        self.shared.state.snapshot()
+    }
+
+    pub fn memory(&self) -> &Arc<Memory> {
+        &self.shared.state.env.memory
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.shared.state.env.options.clock.now()
+    }
+
+    /// The oldest commit of `snapshot` that time travel may read now.
+    pub fn oldest_readable(&self, snapshot: &Snapshot) -> Result<CommitId> {
+        window_start(snapshot, self.now(), self.shared.state.env.options.time_travel)
+    }
+
+    /// Fails if `commit` has left the time-travel window.
+    pub fn check_readable(&self, snapshot: &Snapshot, commit: CommitId) -> Result<()> {
+        let oldest = self.oldest_readable(snapshot)?;
+        if commit < oldest { Err(Error::Expired { oldest }) } else { Ok(()) }
+    }
+
+    /// A transaction on the latest commit.
+    pub fn begin(&self) -> Transaction {
+        self.begin_at(self.snapshot())
+    }
+
+    /// A transaction on `snapshot`. On a view of the past it can only read.
+    pub fn begin_at(&self, snapshot: Arc<Snapshot>) -> Transaction {
+        Transaction::new(Arc::clone(&self.shared.state.env), snapshot)
+    }
+
+    /// Hands a transaction to the commit loop, which calls `reply` once it is durable and visible, or has failed.
+    /// Blocks only if [`Transaction::is_large`].
+    pub fn submit(&self, mut transaction: Transaction, reply: impl FnOnce(Result<CommitId>) + Send + 'static) {
+        match self.shared.prepare(&mut transaction) {
+            Ok(()) => self.shared.queue.push(transaction, Box::new(reply)),
+            Err(error) => reply(Err(error)),
+        }
+    }
+
+    /// Commits and waits.
+    pub fn commit(&self, transaction: Transaction) -> Result<CommitId> {
+        let (reply, outcome) = mpsc::channel();
+        self.submit(transaction, move |outcome| drop(reply.send(outcome)));
+        outcome.recv().unwrap_or_else(|_| Err(Error::internal("the commit loop ended")))
+    }
+
+    /// Commits transactions as one group on this thread, as the commit loop does with those that arrive together.
+    pub fn commit_together(&self, mut transactions: Vec<Transaction>) -> Vec<Result<CommitId>> {
+        match transactions.iter_mut().try_for_each(|transaction| self.shared.prepare(transaction)) {
+            Ok(()) => self.shared.state.committer().commit(&mut transactions),
+            Err(error) => vec![Err(error); transactions.len()],
+        }
+    }
+
+    /// Moves all that the table's real-time partition holds now to its static partition. Commits go on meanwhile.
+    pub fn pack(&self, table: TableId) -> Result<()> {
+        while let Some(pending) = self.begin_pack(table)? {
+            if pending.publish()? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// The first half of one step of [`Store::pack`].
+    pub fn begin_pack(&self, table: TableId) -> Result<Option<PendingRewrite<'_>>> {
+        Maintenance::begin_pack(self.shared.maintenance.lock(), table)
+    }
+
+    /// The first half of the pack or merge that is due next, if any is.
+    pub fn begin_due_rewrite(&self) -> Result<Option<PendingRewrite<'_>>> {
+        Maintenance::begin_next(self.shared.maintenance.lock())
+    }
+
+    /// Does one step of the background work on this thread. Returns false if none was due.
+    pub fn maintain(&self) -> Result<bool> {
+        self.shared.maintenance.lock().step()
+    }
+
+    pub fn checkpoint(&self) -> Result<()> {
+        self.shared.maintenance.lock().checkpoint()
+    }
+
+    /// Checks the open folder, while commits go on.
+    pub fn verify(&self) -> Verification {
+        let (state, mut report) = (&self.shared.state, Verification::default());
+        let maintenance = self.shared.maintenance.lock();
+        let (log, end) = state.committer().log_position();
+        report.check_logs(maintenance.checkpoint_log()..=log, end, &state.env);
+        drop(maintenance);
+        report.check_tables(&state.snapshot());
+        report
+    }
+
+    /// Finishes the waiting commits, writes a checkpoint and lets go of the folder. An error loses nothing: the log
+    /// still has every commit.
+    pub fn close(&self) -> Result<()> {
+        let mut threads = self.threads.lock();
+        let Some(Threads { commit, background }) = threads.take() else { return Ok(()) };
+        self.shared.queue.close();
+        for thread in [commit].into_iter().chain(background) {
+            // A thread that panicked has stopped the store and said so.
+            let _ = thread.join();
+        }
+        let (env, mut maintenance) = (&self.shared.state.env, self.shared.maintenance.lock());
+        let closed = maintenance.checkpoint().and_then(|()| maintenance.tidy());
+        env.stop(Error::Closed);
+        env.folder.release();
+        closed
+    }
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        if let Err(error) = self.close() {
+            tracing::warn!(%error, "no checkpoint was written at shutdown; the next start replays the log");
+        }
+    }
+}
+
+fn spawn(name: &str, shared: &Arc<Shared>, work: impl FnOnce(&Shared) + Send + 'static) -> Result<JoinHandle<()>> {
+    let shared = Arc::clone(shared);
+    let thread = std::thread::Builder::new().name(name.into()).spawn(move || work(&shared));
+    thread.map_err(|error| Error::io("start thread", name.into(), error))
+}
+
+impl Shared {
+    /// Does a large transaction's slow work before it can hold up the commit loop.
+    fn prepare(&self, transaction: &mut Transaction) -> Result<()> {
+        if transaction.is_large() {
+            transaction.spill_for_commit()?;
+            transaction.catch_up(&self.state.snapshot(), &self.state.moves)?;
+        }
+        Ok(())
+    }
+
+    fn commit_loop(&self, prompt: &mpsc::SyncSender<()>) {
+        let limits = &self.state.env.options.limits;
+        let mut log_bytes = 0;
+        while let Some((mut transactions, replies)) = self.queue.next_group(limits.logged_transaction_bytes) {
+            let before = self.state.snapshot();
+            let outcomes = self.guarded(|| {
+                // Back-pressure: the writers wait while this thread does the work that the other has not got to.
+                if Maintenance::is_overdue(&self.state, log_bytes) {
+                    self.maintenance.lock().relieve()?;
+                }
+                let mut committer = self.state.committer();
+                let outcomes = committer.commit(&mut transactions);
+                log_bytes = committer.log_position().1;
+                committer.hand_over();
+                Ok(outcomes)
+            });
+            let outcomes = outcomes.unwrap_or_else(|error| vec![Err(error); replies.len()]);
+            replies.into_iter().zip(outcomes).for_each(|(reply, outcome)| reply(outcome));
+
+            let changed = transactions.iter().flat_map(Transaction::changed_tables);
+            if Maintenance::is_prompted(&before, &self.state.snapshot(), changed) {
+                // A full channel means that it has been prompted already.
+                let _ = prompt.try_send(());
+            }
+        }
+    }
+
+    fn maintain(&self, prompts: &mpsc::Receiver<()>) {
+        let mut wait = Duration::ZERO;
+        while prompts.recv_timeout(wait) != Err(mpsc::RecvTimeoutError::Disconnected) {
+            let mut maintenance = self.maintenance.lock();
+            let stepped = self.guarded(|| maintenance.step());
+            MutexGuard::unlock_fair(maintenance);
+            wait = match stepped {
+                Ok(true) => Duration::ZERO,
+                Ok(false) => TICK,
+                Err(_) if self.state.env.check_writable().is_err() => return,
+                Err(error) => {
+                    tracing::warn!(%error, "background work failed, and will be tried again");
+                    std::thread::sleep(PAUSE_AFTER_FAILURE);
+                    Duration::ZERO
+                }
+            };
+        }
+    }
+
+    /// A panic may have left the log and the snapshot apart, so it stops writes like a failed sync.
+    fn guarded<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
+            let cause = Arc::new(Error::internal("the store panicked"));
+            self.state.env.stop(Error::Stopped(Arc::clone(&cause)));
+            Err(Error::OutcomeUnknown(cause))
+        })
+    }
+}

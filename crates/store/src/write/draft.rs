@@ -1,0 +1,196 @@
+//! One transaction's changes to one table.
+//!
+//! - Its rows go through the same stages as a table's, and are written out as segments when they are too many.
+//! - Within a statement only that statement's own rows are written out, so the row ids that it scans stay valid.
+
+use std::sync::Arc;
+
+use super::OnConflict;
+use crate::codec::key::Key;
+use crate::commit::{DefChange, TableChange};
+use crate::deletes::{PackedBits, PageId};
+use crate::environment::Environment;
+use crate::read::Source;
+use crate::segment::{Caching, Sorter};
+use crate::stage::MergedChunk;
+use crate::{CommitId, Error, Result, RowId, Selection, Stage, TableDef, TableView};
+
+/// Fewer chunks than this are quicker to probe than to merge.
+const CHUNKS_A_MERGE: usize = 6;
+/// Past this many, every key of the table is treated as overwritten.
+const MAX_OVERWRITTEN_KEYS: usize = 1 << 16;
+/// Checking this many rows takes about as long as a sync.
+const LARGE_ROWS: usize = 2048;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Intent {
+    Write,
+    Create,
+    Alter,
+    Drop,
+}
+
+impl Intent {
+    pub fn defines(self) -> bool {
+        matches!(self, Self::Create | Self::Alter)
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Draft {
+    pub view: TableView,
+    pub intent: Intent,
+    /// It relies on all the rows that it saw, so any other write to the table is a conflict.
+    pub exclusive: bool,
+    /// What to do at the commit about a key that someone else wrote meanwhile. `None` is a conflict.
+    pub settlement: Option<OnConflict>,
+    /// In an additive table, the hashes of the keys that it did more to than add. Those do conflict.
+    overwritten: imbl::OrdSet<u64>,
+    statement_first_row: RowId,
+    statement_first_segment: usize,
+}
+
+impl Draft {
+    pub fn new(view: TableView, intent: Intent) -> Self {
+        Self {
+            settlement: (!view.def.additive.is_empty()).then_some(OnConflict::Add),
+            view,
+            intent,
+            exclusive: false,
+            overwritten: imbl::OrdSet::new(),
+            statement_first_row: RowId::FIRST_PRIVATE,
+            statement_first_segment: 0,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.intent == Intent::Write
+            && self.view.own.next_row() == RowId::FIRST_PRIVATE
+            && self.view.own_deletes.total().rows == 0
+    }
+
+    pub fn is_large(&self) -> bool {
+        self.view.own.next_row().offset_from(RowId::FIRST_PRIVATE) + self.view.own_deletes.total().rows > LARGE_ROWS
+            || !self.view.own.segments().is_empty()
+    }
+
+    pub fn conflict(&self) -> Error {
+        Error::Conflict { table: self.view.def.name.clone() }
+    }
+
+    pub fn redefine(&mut self, def: TableDef) {
+        self.exclusive |= !def.accepts_rows_of(self.view.committed.def());
+        if def.additive != self.view.def.additive {
+            self.settlement = None;
+        }
+        self.view.def = Arc::new(def);
+        if self.intent == Intent::Write {
+            self.intent = Intent::Alter;
+        }
+    }
+
+    pub fn begin_statement(&mut self, env: &Arc<Environment>) -> Result<()> {
+        self.statement_first_row = RowId::FIRST_PRIVATE;
+        self.bound_memory(env)?;
+        self.statement_first_row = self.view.own.next_row();
+        self.statement_first_segment = self.view.own.segments().len();
+        Ok(())
+    }
+
+    pub fn wrote_in_statement(&self, row: RowId) -> bool {
+        match row.segment() {
+            Some(id) => self.view.own.segments()[self.statement_first_segment..].iter().any(|own| own.meta.id == id),
+            None => row >= self.statement_first_row,
+        }
+    }
+
+    pub fn delete(&mut self, row: RowId) -> Result<bool> {
+        let live = self.view.is_live(row);
+        if live {
+            if self.settlement == Some(OnConflict::Add) {
+                self.note_overwritten(Key::new(&self.view.key_of(row)?));
+            }
+            self.view.own_deletes.add_row(row, CommitId::PENDING);
+        }
+        Ok(live)
+    }
+
+    pub fn truncate(&mut self) {
+        let view = &mut self.view;
+        for (page, rows) in view.committed.parts.spans().chain(view.own.spans()).flat_map(PageId::split) {
+            let dead = view.committed.deletes.page(page).or(&view.own_deletes.page(page));
+            view.own_deletes.add(page, rows.without(&dead), CommitId::PENDING);
+        }
+        self.exclusive = true;
+    }
+
+    pub fn note_overwritten(&mut self, key: Key<'_>) {
+        if self.settlement == Some(OnConflict::Add) {
+            self.overwritten.insert(key.hash);
+            if self.overwritten.len() > MAX_OVERWRITTEN_KEYS {
+                (self.settlement, self.overwritten) = Default::default();
+            }
+        }
+    }
+
+    pub fn was_overwritten(&self, key: Key<'_>) -> bool {
+        self.overwritten.contains(&key.hash)
+    }
+
+    /// Keeps the statement's rows few enough to hold, and in few enough chunks to probe.
+    pub fn bound_memory(&mut self, env: &Arc<Environment>) -> Result<()> {
+        let (own, limits, from) = (&self.view.own, &env.options.limits, self.statement_first_row);
+        let statement = own.chunks().filter(|chunk| chunk.first >= from);
+        let (rows, bytes) = statement.fold((0, 0), |sum, chunk| (sum.0 + chunk.rows, sum.1 + chunk.bytes));
+        if rows >= limits.segment_rows
+            || bytes >= limits.segment_bytes
+            || (bytes >= limits.segment_bytes / 16 && env.memory.is_tight())
+        {
+            return self.spill(from, env);
+        }
+        let chunks = own.mergeable_chunks(from, env);
+        if chunks.len() >= CHUNKS_A_MERGE {
+            let merged = MergedChunk::merge(&self.view.def, chunks, env)?;
+            self.view.own.replace_chunks(merged);
+        }
+        Ok(())
+    }
+
+    /// Turns the chunks that begin at or after `from` into segments.
+    pub fn spill(&mut self, from: RowId, env: &Arc<Environment>) -> Result<()> {
+        let view = &mut self.view;
+        let chunks = view.own.chunks().filter(|chunk| chunk.first >= from);
+        let Some(first) = chunks.clone().next().map(|chunk| chunk.first) else { return Ok(()) };
+        let mut sorter = Sorter::new(&view.def, view.def.columns().cloned().collect(), Stage::Packed, env);
+        for part in view.wrap(chunks.cloned().map(Source::Chunk), Selection::Live, Caching::Pass) {
+            (0..part.blocks()).try_for_each(|block| sorter.push(&part, block, &part.visible(block)?))?;
+        }
+        let (segments, rows) = (sorter.finish()?.segments, first..view.own.next_row());
+        view.own.replace_segments(&[], segments);
+        view.own.remove_chunk_rows(&rows, env)?;
+        view.own_deletes.forget(&rows);
+        Ok(())
+    }
+
+    /// What goes in the log.
+    pub fn change(&self) -> Result<TableChange> {
+        let view = &self.view;
+        let mut rows = Vec::with_capacity(view.own.chunk_rows());
+        for chunk in view.own.chunks() {
+            chunk.for_each_row(|row| !view.own_deletes.contains(row), |row, _| rows.push(row))?;
+        }
+        let lasts = |page: &PageId| page.first_row() < RowId::FIRST_PRIVATE || page.first_row().segment().is_some();
+        let deletes = view.own_deletes.pages().filter(|(page, _)| lasts(page));
+        Ok(TableChange {
+            table: view.id(),
+            def: match self.intent {
+                Intent::Write => DefChange::Keep,
+                Intent::Create | Intent::Alter => DefChange::Set(Arc::clone(&view.def)),
+                Intent::Drop => DefChange::Drop,
+            },
+            segments: view.own.segments().iter().map(|segment| segment.meta.clone()).collect(),
+            deletes: deletes.map(|(page, rows)| (page, PackedBits::new(rows))).collect(),
+            rows,
+        })
+    }
+}

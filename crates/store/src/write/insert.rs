@@ -1,0 +1,219 @@
+//! The one way that a row enters a table: NOT NULL is checked, its key is looked up, and a rule settles a repeat.
+//!
+//! A large batch keeps its columns as they came. Anything else goes row by row, with the same result.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef};
+use arrow::datatypes::i256;
+use tricklehouse_types::{ColumnReader, SqlState, SqlType, Value};
+
+use super::draft::Draft;
+use crate::codec::key::{self, Key};
+use crate::codec::row::Row;
+use crate::environment::Environment;
+use crate::stage::{Block, MergedChunk};
+use crate::{Column, ColumnId, CommitId, Error, Result, RowId, TableDef};
+
+/// What an insert does when a live row has its key.
+#[derive(Clone, PartialEq, Debug)]
+pub enum OnConflict {
+    /// Fail with 23505.
+    Refuse,
+    /// Keep the old row.
+    Skip,
+    Replace,
+    /// Overwrite these columns of the old row, and keep its others.
+    Update(Vec<ColumnId>),
+    /// Add to the table's additive columns, where NULL adds nothing, and overwrite the rest.
+    Add,
+}
+
+impl Draft {
+    pub fn insert(
+        &mut self,
+        columns: &[ArrayRef],
+        rows: usize,
+        rule: &OnConflict,
+        env: &Arc<Environment>,
+    ) -> Result<usize> {
+        let types = self.view.def.columns().map(|column| (column.sql_type.arrow(), rows));
+        if !types.eq(columns.iter().map(|array| (array.data_type().clone(), array.len()))) {
+            return Err(Error::internal(format!("these columns are not those of table \"{}\"", self.view.def.name)));
+        }
+        let block_rows = env.options.limits.block_rows;
+        let mut written = 0;
+        for start in (0..rows).step_by(block_rows) {
+            let length = block_rows.min(rows - start);
+            let block: Vec<ArrayRef> = columns.iter().map(|array| array.slice(start, length)).collect();
+            written += self.insert_block(&block, length, rule, env)?;
+            self.bound_memory(env)?;
+        }
+        Ok(written)
+    }
+
+    pub fn insert_row(&mut self, values: &[Value<'_>], rule: &OnConflict, env: &Environment) -> Result<bool> {
+        let def = &self.view.def;
+        let mut key = Vec::with_capacity(32);
+        def.key.iter().for_each(|id| key::push_value(&mut key, &values[def.position(*id)]));
+        key::check_length(&key)?;
+        if key.is_empty() {
+            return self.append(&key, values, env).map(|()| true);
+        }
+        let key = Key::new(&key);
+        let old = self.view.find_key(key)?;
+        if old.is_some() && *rule == OnConflict::Skip {
+            return check_not_null(def, values).map(|()| false);
+        }
+        let combined = match old {
+            Some(old) => combine(def, rule, values, || self.view.row(old))?,
+            None => None,
+        };
+        if *rule != OnConflict::Add {
+            self.note_overwritten(key);
+        }
+        old.into_iter().for_each(|old| self.view.own_deletes.add_row(old, CommitId::PENDING));
+        self.append(key.bytes, combined.as_deref().unwrap_or(values), env).map(|()| true)
+    }
+
+    pub fn append(&mut self, key: &[u8], values: &[Value<'_>], env: &Environment) -> Result<()> {
+        check_not_null(&self.view.def, values)?;
+        let mut live = values.iter().map(Value::borrowed);
+        let slots = self.view.def.slots.iter();
+        let fields = slots.map(|slot| if slot.dropped { Value::Null } else { live.next().unwrap_or(Value::Null) });
+        let row = Row::encode(key, fields, &mut Vec::with_capacity(256));
+        self.view.own.append(&row, CommitId::PENDING, env);
+        Ok(())
+    }
+
+    fn insert_block(
+        &mut self,
+        columns: &[ArrayRef],
+        rows: usize,
+        rule: &OnConflict,
+        env: &Environment,
+    ) -> Result<usize> {
+        let def = Arc::clone(&self.view.def);
+        let mut order: Vec<usize> = (0..rows).collect();
+        let has_bad_null = def.columns().zip(columns).any(|(column, array)| column.not_null && array.null_count() > 0);
+        if rows >= env.options.limits.block_rows / 16 && !has_bad_null {
+            let keys = def.keys_of(columns)?;
+            keys.iter().try_for_each(key::check_length)?;
+            let block = Arc::new(Block::private(&def, columns, rows, keys, &env.memory));
+            let chunk = MergedChunk::new(vec![Arc::clone(&block)], env);
+            let keys: Vec<Key<'_>> = (0..block.hashes().len()).map(|offset| block.key(offset)).collect();
+            let old = self.view.find_keys(&keys)?;
+            if !chunk.repeats_a_key() && (*rule == OnConflict::Replace || old.iter().all(Option::is_none)) {
+                if *rule != OnConflict::Add {
+                    keys.iter().for_each(|key| self.note_overwritten(*key));
+                }
+                old.iter().flatten().for_each(|old| self.view.own_deletes.add_row(*old, CommitId::PENDING));
+                let first = self.view.own.next_row();
+                self.view.own.append_chunk(chunk.into_chunk(first, (CommitId::PENDING, CommitId::PENDING)));
+                return Ok(rows);
+            }
+            if matches!(rule, OnConflict::Update(_) | OnConflict::Add) {
+                // The old rows are read, and in this order each of their blocks is decoded once.
+                order.sort_by_key(|row| old[*row].unwrap_or(RowId::FIRST_COMMITTED));
+            }
+        }
+        let readers = ColumnReader::all(columns)?;
+        let (mut values, mut written) = (Vec::new(), 0);
+        for row in order {
+            values.clear();
+            values.extend(readers.iter().map(|reader| reader.get(row)));
+            written += usize::from(self.insert_row(&values, rule, env)?);
+        }
+        Ok(written)
+    }
+}
+
+/// The row that takes the place of `old` when `new` repeats its key; `None` if that is `new` itself.
+pub(super) fn combine<'a>(
+    def: &TableDef,
+    rule: &OnConflict,
+    new: &'a [Value<'_>],
+    old: impl FnOnce() -> Result<Vec<Value<'static>>>,
+) -> Result<Option<Vec<Value<'a>>>> {
+    let pick = |((column, new), old): ((&Column, &'a Value<'_>), Value<'static>)| match rule {
+        OnConflict::Update(given) if !given.contains(&column.id) => Ok(old),
+        OnConflict::Add if def.additive.contains(&column.id) => add(column, &old, new),
+        _ => Ok(new.borrowed()),
+    };
+    match rule {
+        OnConflict::Refuse | OnConflict::Skip => Err(repeated_key(def, new)),
+        OnConflict::Replace => Ok(None),
+        OnConflict::Update(_) | OnConflict::Add => {
+            def.columns().zip(new).zip(old()?).map(pick).collect::<Result<_>>().map(Some)
+        }
+    }
+}
+
+fn add(column: &Column, a: &Value<'_>, b: &Value<'_>) -> Result<Value<'static>> {
+    let sum = match (a, b) {
+        (Value::Null, only) | (only, Value::Null) => Some(only.clone().into_owned()),
+        (Value::Int(a), Value::Int(b)) => a.checked_add(*b).map(Value::Int),
+        (Value::Decimal(a), Value::Decimal(b)) => a.checked_add(*b).map(Value::Decimal),
+        (Value::Numeric(a), Value::Numeric(b)) => a.checked_add(*b).map(Value::Numeric),
+        (Value::Float(a), Value::Float(b)) => {
+            let sum = if column.sql_type == SqlType::Real { f64::from((a + b) as f32) } else { a + b };
+            (sum.is_finite() || !a.is_finite() || !b.is_finite()).then_some(Value::Float(sum))
+        }
+        _ => return Err(Error::internal(format!("column \"{}\" is not a number", column.name))),
+    };
+    let fits = |sum: &Value<'_>| match (sum, column.sql_type) {
+        (Value::Int(sum), SqlType::SmallInt) => i16::try_from(*sum).is_ok(),
+        (Value::Int(sum), SqlType::Integer) => i32::try_from(*sum).is_ok(),
+        (Value::Decimal(sum), SqlType::Decimal { precision, .. }) => sum.unsigned_abs() < 10u128.pow(precision.into()),
+        (Value::Numeric(sum), _) => sum.wrapping_abs() < i256::from_i128(10).wrapping_pow(76),
+        _ => true,
+    };
+    sum.filter(fits).ok_or_else(|| {
+        let message = format!("the sum in additive column \"{}\" is out of range for {}", column.name, column.sql_type);
+        SqlState::NUMERIC_VALUE_OUT_OF_RANGE.error(message).into()
+    })
+}
+
+/// Takes `base` out of the additive columns of `row`, which leaves what was added to it.
+pub(super) fn subtract(def: &TableDef, row: &mut [Value<'static>], base: &[Value<'_>]) -> Result<()> {
+    for position in def.additive.iter().map(|id| def.position(*id)) {
+        let difference = match (&row[position], &base[position]) {
+            (Value::Int(a), Value::Int(b)) => a.checked_sub(*b).map(Value::Int),
+            (Value::Decimal(a), Value::Decimal(b)) => a.checked_sub(*b).map(Value::Decimal),
+            (Value::Numeric(a), Value::Numeric(b)) => a.checked_sub(*b).map(Value::Numeric),
+            (Value::Float(a), Value::Float(b)) => Some(Value::Float(a - b)).filter(|_| b.is_finite()),
+            _ => continue,
+        };
+        row[position] = difference.ok_or_else(|| Error::Conflict { table: def.name.clone() })?;
+    }
+    Ok(())
+}
+
+fn check_not_null(def: &TableDef, values: &[Value<'_>]) -> Result<()> {
+    let Some((column, _)) = def.columns().zip(values).find(|(column, value)| column.not_null && value.is_null()) else {
+        return Ok(());
+    };
+    let message =
+        format!("null value in column \"{}\" of relation \"{}\" violates not-null constraint", column.name, def.name);
+    let row = show(def, values, def.columns().map(|column| column.id));
+    Err(SqlState::NOT_NULL_VIOLATION.error(message).with_detail(format!("Failing row contains ({row}).")).into())
+}
+
+fn repeated_key(def: &TableDef, values: &[Value<'_>]) -> Error {
+    let message = format!("duplicate key value violates unique constraint \"{}\"", def.key_constraint());
+    let key = show(def, values, def.key.iter().copied());
+    let detail = format!("Key ({})=({key}) already exists.", def.names(&def.key));
+    SqlState::UNIQUE_VIOLATION.error(message).with_detail(detail).into()
+}
+
+fn show(def: &TableDef, row: &[Value<'_>], ids: impl Iterator<Item = ColumnId>) -> String {
+    const SHOWN_LETTERS: usize = 64;
+    let text = |id| match &row[def.position(id)] {
+        Value::Null => "null".to_owned(),
+        value => {
+            let text = def.column(id).sql_type.display(value);
+            text.char_indices().nth(SHOWN_LETTERS).map_or(text.clone(), |(cut, _)| format!("{}...", &text[..cut]))
+        }
+    };
+    ids.map(text).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,218 @@
+//! A snapshot, and a draft of each table that has been changed since.
+//!
+//! - Nobody else sees a transaction before it commits, and dropping it is the rollback.
+//! - A clone is a savepoint.
+//! - After an error in a write, go back to a clone from before it: the write may be half done.
+
+use std::sync::Arc;
+
+use arrow::array::ArrayRef;
+use tricklehouse_types::{SqlState, Value};
+
+use super::OnConflict;
+use super::draft::{Draft, Intent};
+use crate::commit::TableChange;
+use crate::environment::Environment;
+use crate::maintain::Moves;
+use crate::table::Table;
+use crate::{CommitId, Error, Result, RowId, Snapshot, TableDef, TableId, TableName, TableView};
+
+#[derive(Clone)]
+pub struct Transaction {
+    env: Arc<Environment>,
+    snapshot: Arc<Snapshot>,
+    drafts: Vec<Draft>,
+}
+
+impl Transaction {
+    pub(crate) fn new(env: Arc<Environment>, snapshot: Arc<Snapshot>) -> Self {
+        Self { env, snapshot, drafts: Vec::new() }
+    }
+
+    /// What was committed when it began.
+    pub fn snapshot(&self) -> &Arc<Snapshot> {
+        &self.snapshot
+    }
+
+    /// The tables that it has changed.
+    pub fn changed_tables(&self) -> impl Iterator<Item = TableId> {
+        self.drafts.iter().filter(|draft| !draft.is_empty()).map(|draft| draft.view.id())
+    }
+
+    pub fn table_id(&self, name: &TableName) -> Option<TableId> {
+        let redefined = self.drafts.iter().find(|draft| draft.intent.defines() && draft.view.def.name == *name);
+        let committed = || {
+            let unchanged = |id: &TableId| self.draft(*id).is_none_or(|draft| draft.intent == Intent::Write);
+            self.snapshot.table_id(name).filter(unchanged)
+        };
+        redefined.map(|draft| draft.view.id()).or_else(committed)
+    }
+
+    /// Every table that it can see.
+    pub fn table_ids(&self) -> Vec<TableId> {
+        let created = self.drafts.iter().filter(|draft| draft.intent == Intent::Create).map(|draft| draft.view.id());
+        let kept = |id: &TableId| self.draft(*id).is_none_or(|draft| draft.intent != Intent::Drop);
+        self.snapshot.table_ids().filter(kept).chain(created).collect()
+    }
+
+    pub fn def(&self, id: TableId) -> Result<&Arc<TableDef>> {
+        let committed = || self.snapshot.tables.get(&id)?.def_at(self.snapshot.commit());
+        self.draft(id).map(|draft| &draft.view.def).or_else(committed).ok_or_else(|| no_table(id))
+    }
+
+    /// The table with this transaction's writes so far. Later writes do not show in it.
+    pub fn table(&self, id: TableId) -> Result<TableView> {
+        self.draft(id).map(|draft| draft.view.clone()).or_else(|| self.snapshot.table(id)).ok_or_else(|| no_table(id))
+    }
+
+    pub fn create_table(&mut self, def: TableDef) -> Result<TableId> {
+        self.check_name_is_free(&def.name)?;
+        let table = Table::new(self.env.new_table_id(), CommitId::PENDING, Arc::new(def));
+        let id = table.id;
+        self.drafts.push(Draft::new(TableView::of(&Arc::new(table)), Intent::Create));
+        Ok(id)
+    }
+
+    /// Changes a definition without touching rows. The caller has checked that they satisfy it.
+    pub fn alter_table(&mut self, id: TableId, def: TableDef) -> Result<()> {
+        let before = self.def(id)?;
+        if !def.extends(before) {
+            return Err(Error::internal(format!("this change to table \"{}\" needs a rewrite", def.name)));
+        }
+        if def.name != before.name {
+            self.check_name_is_free(&def.name)?;
+        }
+        self.draft_mut(id)?.0.redefine(def);
+        Ok(())
+    }
+
+    pub fn drop_table(&mut self, id: TableId) -> Result<()> {
+        let (draft, _) = self.draft_mut(id)?;
+        if draft.intent == Intent::Create {
+            self.drafts.retain(|draft| draft.view.id() != id);
+        } else {
+            let exclusive = draft.exclusive;
+            *draft = Draft::new(TableView::of(&draft.view.committed), Intent::Drop);
+            draft.exclusive = exclusive;
+        }
+        Ok(())
+    }
+
+    /// Makes the commit conflict if anyone else has written to the table since the snapshot.
+    pub fn require_unchanged(&mut self, id: TableId) -> Result<()> {
+        self.draft_mut(id)?.0.exclusive = true;
+        Ok(())
+    }
+
+    /// Has `rule` applied again at the commit, to keys that others wrote meanwhile, in place of a conflict. Only for
+    /// a transaction that has done nothing to the table but insert by that rule, and has read nothing.
+    pub fn settle_at_commit(&mut self, id: TableId, rule: OnConflict) -> Result<()> {
+        self.draft_mut(id)?.0.settlement = Some(rule);
+        Ok(())
+    }
+
+    /// Starts a statement. The row ids of a view taken after this stay valid until the next call.
+    pub fn begin_statement(&mut self) -> Result<()> {
+        self.drafts.iter_mut().try_for_each(|draft| draft.begin_statement(&self.env))
+    }
+
+    /// Whether the current statement wrote this row.
+    pub fn wrote_in_statement(&self, id: TableId, row: RowId) -> bool {
+        self.draft(id).is_some_and(|draft| draft.wrote_in_statement(row))
+    }
+
+    /// Inserts one row, given as a value of the right type for each column. Returns whether it was written.
+    pub fn insert_row(&mut self, id: TableId, values: &[Value<'_>], rule: &OnConflict) -> Result<bool> {
+        let (draft, env) = self.draft_mut(id)?;
+        let written = draft.insert_row(values, rule, env)?;
+        draft.bound_memory(env)?;
+        Ok(written)
+    }
+
+    /// Inserts `rows` rows, given as an array of the right type for each column. Returns how many were written.
+    pub fn insert(&mut self, id: TableId, columns: &[ArrayRef], rows: usize, rule: &OnConflict) -> Result<usize> {
+        let (draft, env) = self.draft_mut(id)?;
+        draft.insert(columns, rows, rule, env)
+    }
+
+    /// Returns whether the row was live.
+    pub fn delete(&mut self, id: TableId, row: RowId) -> Result<bool> {
+        self.draft_mut(id)?.0.delete(row)
+    }
+
+    /// Deletes every row without reading any. It conflicts with any other write to the table.
+    pub fn truncate(&mut self, id: TableId) -> Result<()> {
+        self.draft_mut(id)?.0.truncate();
+        Ok(())
+    }
+
+    /// Whether preparing to commit it may take long, and so should not happen on a thread that serves others.
+    pub fn is_large(&self) -> bool {
+        self.drafts.iter().any(Draft::is_large) || self.chunk_bytes() > self.env.options.limits.logged_transaction_bytes
+    }
+
+    pub(crate) fn chunk_bytes(&self) -> usize {
+        self.drafts.iter().map(|draft| draft.view.own.chunk_bytes()).sum()
+    }
+
+    /// Writes out the rows that are too many for the log.
+    pub(crate) fn spill_for_commit(&mut self) -> Result<()> {
+        let limit = self.env.options.limits.logged_transaction_bytes;
+        self.drafts.sort_by_key(|draft| draft.view.own.chunk_bytes());
+        let mut logged = 0;
+        for draft in &mut self.drafts {
+            logged += draft.view.own.chunk_bytes();
+            // The end of a large load joins the rest of it in the static partition.
+            if logged > limit || !draft.view.own.segments().is_empty() {
+                draft.spill(RowId::FIRST_PRIVATE, &self.env)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Restates the changes on top of `latest`, or finds the conflict that forbids it.
+    pub(crate) fn catch_up(&mut self, latest: &Snapshot, moves: &Moves) -> Result<()> {
+        self.drafts.retain(|draft| !draft.is_empty());
+        for draft in self.drafts.iter().filter(|draft| draft.intent.defines()) {
+            let gives_it_up = |owner| self.draft(owner).is_some_and(|owner| owner.intent != Intent::Write);
+            if latest.table_id(&draft.view.def.name).is_some_and(|owner| !gives_it_up(owner)) {
+                return Err(draft.conflict());
+            }
+        }
+        for draft in self.drafts.iter_mut().filter(|draft| draft.intent != Intent::Create) {
+            let current = latest.tables.get(&draft.view.id()).ok_or_else(|| draft.conflict())?;
+            draft.catch_up(current, moves, &self.env)?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn changes(&self) -> Result<Vec<TableChange>> {
+        self.drafts.iter().map(Draft::change).collect()
+    }
+
+    fn draft(&self, id: TableId) -> Option<&Draft> {
+        self.drafts.iter().find(|draft| draft.view.id() == id)
+    }
+
+    fn draft_mut(&mut self, id: TableId) -> Result<(&mut Draft, &Arc<Environment>)> {
+        let draft = match self.drafts.iter().position(|draft| draft.view.id() == id) {
+            Some(index) => &mut self.drafts[index],
+            None => {
+                let view = self.snapshot.table(id).filter(|view| !view.is_past()).ok_or_else(|| no_table(id))?;
+                self.drafts.push_mut(Draft::new(view, Intent::Write))
+            }
+        };
+        if draft.intent == Intent::Drop { Err(no_table(id)) } else { Ok((draft, &self.env)) }
+    }
+
+    fn check_name_is_free(&self, name: &TableName) -> Result<()> {
+        match self.table_id(name) {
+            Some(_) => Err(SqlState::DUPLICATE_TABLE.error(format!("relation \"{name}\" already exists")).into()),
+            None => Ok(()),
+        }
+    }
+}
+
+fn no_table(id: TableId) -> Error {
+    Error::internal(format!("this transaction has no table {id:?}"))
+}
