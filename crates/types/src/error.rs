@@ -22,10 +22,15 @@ impl SqlState {
     pub const NUMERIC_VALUE_OUT_OF_RANGE: Self = Self("22003");
     pub const INVALID_DATETIME_FORMAT: Self = Self("22007");
     pub const DATETIME_FIELD_OVERFLOW: Self = Self("22008");
+    pub const SUBSTRING_ERROR: Self = Self("22011");
     pub const INVALID_TIME_ZONE_DISPLACEMENT: Self = Self("22009");
     pub const DIVISION_BY_ZERO: Self = Self("22012");
     pub const INTERVAL_FIELD_OVERFLOW: Self = Self("22015");
     pub const INVALID_REGULAR_EXPRESSION: Self = Self("2201B");
+    pub const INVALID_ARGUMENT_FOR_LOGARITHM: Self = Self("2201E");
+    pub const INVALID_ARGUMENT_FOR_POWER: Self = Self("2201F");
+    pub const INVALID_ROW_COUNT_IN_LIMIT: Self = Self("2201W");
+    pub const INVALID_ROW_COUNT_IN_OFFSET: Self = Self("2201X");
     pub const CHARACTER_NOT_IN_REPERTOIRE: Self = Self("22021");
     pub const INVALID_PARAMETER_VALUE: Self = Self("22023");
     pub const INVALID_TEXT_REPRESENTATION: Self = Self("22P02");
@@ -67,6 +72,8 @@ impl SqlState {
     pub const DUPLICATE_TABLE: Self = Self("42P07");
     pub const INVALID_COLUMN_REFERENCE: Self = Self("42P10");
     pub const INVALID_TABLE_DEFINITION: Self = Self("42P16");
+    pub const INVALID_RECURSION: Self = Self("42P19");
+    pub const WINDOWING_ERROR: Self = Self("42P20");
     pub const DISK_FULL: Self = Self("53100");
     pub const OUT_OF_MEMORY: Self = Self("53200");
     pub const TOO_MANY_CONNECTIONS: Self = Self("53300");

@@ -1,0 +1,170 @@
+//! Calls of aggregates, over a group or over a window. Each becomes a column that the query computes first.
+
+use std::sync::Arc;
+
+use arrow::datatypes::DataType;
+use datafusion::common::Column;
+use datafusion::common::tree_node::TreeNode;
+use datafusion::logical_expr::expr::AggregateFunction;
+use datafusion::logical_expr::{AggregateUDF, Expr, ExprSchemable, SortExpr, lit};
+use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
+
+use super::call::{Call, given_types, undefined_function};
+use super::namespace::{Clause, Computed};
+use super::subquery::has_subquery;
+use super::typed::{Kind, Typed};
+use super::window::Over;
+use super::{Analyzer, refuse};
+use crate::error::Translate;
+use crate::functions::arithmetic::Arithmetic;
+use crate::functions::cast::Coercion;
+use crate::functions::decimal::Shape;
+use crate::functions::stock::{self, arrow_cast};
+use crate::functions::{aggregate, sum};
+
+const ARGUMENT: Clause = Clause::plain("an aggregate's arguments");
+
+/// Which rows an aggregate sees, and in what order.
+#[derive(Clone, Default)]
+struct Feed {
+    distinct: bool,
+    filter: Option<Box<Expr>>,
+    order_by: Vec<SortExpr>,
+    over: Option<Over>,
+}
+
+impl Analyzer<'_> {
+    pub(super) fn aggregate(&mut self, call: &Call<'_>) -> Result<Typed> {
+        let clause = self.level.clause;
+        if call.over.is_none() && !clause.takes_aggregates {
+            let state =
+                if clause == Clause::STANDALONE { SqlState::FEATURE_NOT_SUPPORTED } else { SqlState::GROUPING_ERROR };
+            return Err(state.error(format!("aggregate functions are not allowed in {}", clause.name)));
+        }
+        if (call.name == "percentile_cont") != (call.within_group.len() == 1) {
+            return Err(SqlState::WRONG_OBJECT_TYPE.error("WITHIN GROUP goes with percentile_cont, and has one key"));
+        }
+        let ordered = !call.order_by.is_empty() || !call.within_group.is_empty();
+        refuse([(
+            call.over.is_some() && (call.distinct || ordered),
+            "DISTINCT or ORDER BY in a window function's arguments",
+        )])?;
+        let over = call.over.map(|over| self.over(over)).transpose()?;
+        let (arguments, feed) = self.within(if over.is_some() { Clause::WINDOW } else { ARGUMENT }, |this| {
+            let ranked = call.within_group.iter().map(|key| &key.expr);
+            let arguments = this.expressions(ranked.chain(call.arguments.iter().copied()))?;
+            let filter = call.filter.map(|filter| this.condition("FILTER", filter).map(Box::new)).transpose()?;
+            let order_by = this.sort_keys(if call.order_by.is_empty() { call.within_group } else { call.order_by })?;
+            Ok((arguments, Feed { distinct: call.distinct, filter, order_by, over }))
+        })?;
+        let kinds: Vec<_> = arguments.iter().map(|argument| argument.kind).collect();
+        self.typed_aggregate(call, arguments, feed)?.ok_or_else(|| undefined_function(call.name, kinds))
+    }
+
+    fn typed_aggregate(&mut self, call: &Call<'_>, mut arguments: Vec<Typed>, feed: Feed) -> Result<Option<Typed>> {
+        let shape = arguments.first().and_then(|first| Shape::of(first.kind.scalar()?));
+        let first = arguments.first().map(|first| first.kind);
+        Ok(Some(match (call.name, arguments.len(), shape) {
+            ("count", 0, _) if call.star => self.count(lit(1_i64), feed)?,
+            ("count", 1, _) => self.count(arguments.remove(0).expr, feed)?,
+            ("sum", 1, Some(shape)) => {
+                let total = self.exact_sum(arguments.remove(0), shape, feed)?;
+                match first {
+                    Some(Kind::Scalar(SqlType::SmallInt | SqlType::Integer)) => {
+                        Typed::new(self.coerce(total, SqlType::BigInt, Coercion::Assignment)?, SqlType::BigInt)
+                    }
+                    _ => total,
+                }
+            }
+            ("avg", 1, Some(shape)) => {
+                let counted = self.copy(&arguments[0])?.expr;
+                let total = self.exact_sum(arguments.remove(0), shape, feed.clone())?;
+                let count = self.count(counted, feed)?;
+                return self.arithmetic(Arithmetic::Divide, total, count);
+            }
+            ("sum" | "avg" | "min" | "max", 1, _) if first == Some(Kind::Scalar(SqlType::Interval)) => {
+                return Err(SqlError::unsupported(format!("{}(interval)", call.name)).with_hint("Aggregate its epoch."));
+            }
+            ("min" | "max" | "array_agg", 1, _) => {
+                let Typed { expr, kind: Kind::Scalar(of), .. } = self.settle(arguments.remove(0))? else {
+                    return Ok(None);
+                };
+                let kind = if call.name == "array_agg" { Kind::List(of) } else { Kind::Scalar(of) };
+                Typed::of_kind(self.register(stock::aggregate(call.name)?, vec![expr], feed, kind.arrow())?, kind)
+            }
+            ("grouping", 1.., _) => {
+                let keys = arguments.into_iter().map(|key| key.expr).collect();
+                Typed::new(self.register(stock::aggregate("grouping")?, keys, feed, DataType::Int32)?, SqlType::Integer)
+            }
+            _ => {
+                let overload = given_types(&arguments).and_then(|given| aggregate::overload(call.name, &given));
+                let Some(overload) = overload else { return Ok(None) };
+                let (function, arguments) = (stock::aggregate(call.name)?, self.coerce_arguments(overload, arguments)?);
+                let (arguments, fields) = stock::coerce(function.as_ref(), arguments, overload.arguments)?;
+                let returned = function.return_field(&fields).translate()?.data_type().clone();
+                let column = self.register(function, arguments, feed, returned.clone())?;
+                Typed::new(arrow_cast(column, &returned, overload.result.arrow()), overload.result)
+            }
+        }))
+    }
+
+    fn exact_sum(&mut self, value: Typed, shape: Shape, feed: Feed) -> Result<Typed> {
+        let (taken, total) = sum::types(shape);
+        let value = self.coerce(value, taken, Coercion::Implicit)?;
+        let feed = Feed { order_by: Vec::new(), ..feed };
+        Ok(Typed::new(self.register(sum::function(total), vec![value], feed, total.arrow())?, total))
+    }
+
+    fn count(&mut self, value: Expr, feed: Feed) -> Result<Typed> {
+        // The averages of columns without NULLs then share one count.
+        let never_null = self.level.schema.as_ref().is_some_and(|schema| value.nullable(schema).is_ok_and(|may| !may));
+        let every_row = never_null && !feed.distinct && matches!(value, Expr::Column(_));
+        let feed = Feed { order_by: Vec::new(), ..feed };
+        let counted = vec![if every_row { lit(1_i64) } else { value }];
+        Ok(Typed::new(self.register(stock::aggregate("count")?, counted, feed, DataType::Int64)?, SqlType::BigInt))
+    }
+
+    /// Notes that the query must compute this call, and gives the column that will hold it.
+    fn register(
+        &mut self,
+        function: Arc<AggregateUDF>,
+        arguments: Vec<Expr>,
+        feed: Feed,
+        data_type: DataType,
+    ) -> Result<Expr> {
+        let Feed { distinct, filter, order_by, over } = feed;
+        if let Some(over) = over {
+            return Ok(self.register_window(function.into(), arguments, filter, over, data_type));
+        }
+        let has_own_column = arguments.iter().any(Expr::any_column_refs);
+        let is_outer =
+            |expr: &Expr| expr.exists(|expr| Ok(matches!(expr, Expr::OuterReferenceColumn(..)))).unwrap_or(false);
+        refuse([(!has_own_column && arguments.iter().any(is_outer), "an aggregate of an outer query's columns")])?;
+        let arguments = arguments.into_iter().map(|argument| self.hoist_subqueries(argument)).collect();
+        let filter = filter.map(|filter| Box::new(self.hoist_subqueries(*filter)));
+        let name = function.name().to_owned();
+        let call =
+            Expr::AggregateFunction(AggregateFunction::new_udf(function, arguments, distinct, filter, order_by, None));
+        if let Some(known) = self.level.aggregates.iter().find(|known| known.call == call) {
+            return Ok(Expr::Column(known.column.clone()));
+        }
+        // DataFusion optimizes a call best under its own name, which two different calls may share.
+        let mut column = Column::new_unqualified(call.schema_name().to_string());
+        if name == "grouping" || self.level.aggregates.iter().any(|known| known.column == column) {
+            column = self.fresh(&name);
+        }
+        self.level.aggregates.push(Computed { call, column: column.clone(), data_type });
+        Ok(Expr::Column(column))
+    }
+
+    /// DataFusion turns a subquery into a join in a projection, but not in an aggregate.
+    fn hoist_subqueries(&mut self, expr: Expr) -> Expr {
+        if has_subquery(&expr) { Expr::Column(self.hoist(expr)) } else { expr }
+    }
+
+    pub(super) fn hoist(&mut self, expr: Expr) -> Column {
+        let column = self.fresh("value");
+        self.level.hoisted.push(expr.alias(&column.name));
+        column
+    }
+}

@@ -1,0 +1,194 @@
+//! Calls of functions: tells scalar ones from aggregates and window functions, and resolves the scalar ones.
+
+use datafusion::logical_expr::Expr;
+use datafusion::sql::sqlparser::ast::{self, DuplicateTreatment, FunctionArg, FunctionArgExpr, FunctionArguments};
+use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value};
+
+use super::typed::{Kind, Typed};
+use super::{Analyzer, refuse, window};
+use crate::functions::arithmetic::Arithmetic;
+use crate::functions::cast::{Coercion, is_integer, is_text};
+use crate::functions::time::MICROS_PER_DAY;
+use crate::functions::{Overload, aggregate, math, stock, text, usual_name};
+use crate::syntax::names::built_in;
+
+const VERSION: &str = concat!("PostgreSQL 18.0 (Tricklehouse ", env!("CARGO_PKG_VERSION"), ")");
+
+/// A call's syntax, taken apart.
+pub struct Call<'a> {
+    pub name: &'a str,
+    pub arguments: Vec<&'a ast::Expr>,
+    /// `count(*)`.
+    pub star: bool,
+    pub distinct: bool,
+    pub order_by: &'a [ast::OrderByExpr],
+    pub within_group: &'a [ast::OrderByExpr],
+    pub filter: Option<&'a ast::Expr>,
+    pub over: Option<&'a ast::WindowType>,
+}
+
+/// Arguments that are plain expressions, given in order.
+pub fn plain_arguments(arguments: &[FunctionArg]) -> Result<Vec<&ast::Expr>> {
+    let plain = |argument| match argument {
+        &FunctionArg::Unnamed(FunctionArgExpr::Expr(ref expr)) => Ok(expr),
+        _ => Err(SqlError::unsupported(format!("the argument {argument}"))),
+    };
+    arguments.iter().map(plain).collect()
+}
+
+impl<'a> Call<'a> {
+    fn new(name: &'a str, function: &'a ast::Function) -> Result<Self> {
+        refuse([
+            (function.null_treatment.is_some(), "IGNORE NULLS or RESPECT NULLS"),
+            (function.parameters != FunctionArguments::None, "a second list of arguments"),
+            (matches!(function.args, FunctionArguments::Subquery(_)), "a bare query as an argument"),
+        ])?;
+        let mut call = Self {
+            name,
+            arguments: Vec::new(),
+            star: false,
+            distinct: false,
+            order_by: &[],
+            within_group: &function.within_group,
+            filter: function.filter.as_deref(),
+            over: function.over.as_ref(),
+        };
+        if let FunctionArguments::List(list) = &function.args {
+            call.distinct = list.duplicate_treatment == Some(DuplicateTreatment::Distinct);
+            call.star = list.args == [FunctionArg::Unnamed(FunctionArgExpr::Wildcard)];
+            call.arguments = if call.star { Vec::new() } else { plain_arguments(&list.args)? };
+            for clause in &list.clauses {
+                match clause {
+                    ast::FunctionArgumentClause::OrderBy(keys) => call.order_by = keys,
+                    _ => return Err(SqlError::unsupported(clause)),
+                }
+            }
+        }
+        Ok(call)
+    }
+}
+
+impl Analyzer<'_> {
+    pub(super) fn function(&mut self, function: &ast::Function) -> Result<Typed> {
+        let name = built_in(&function.name)?;
+        let call = Call::new(usual_name(&name), function)?;
+        if aggregate::exists(call.name) {
+            return self.aggregate(&call);
+        }
+        if window::exists(call.name) {
+            return self.window_function(&call);
+        }
+        let arguments = self.expressions(call.arguments)?;
+        let value = self.call(call.name, arguments)?;
+        let ordered = !call.order_by.is_empty() || !call.within_group.is_empty();
+        if call.star || call.distinct || ordered || call.filter.is_some() || call.over.is_some() {
+            let message = format!("{name} is not an aggregate or a window function, but was called as one");
+            return Err(SqlState::WRONG_OBJECT_TYPE.error(message));
+        }
+        Ok(value)
+    }
+
+    pub(super) fn call(&mut self, name: &str, arguments: Vec<Typed>) -> Result<Typed> {
+        let kinds: Vec<_> = arguments.iter().map(|argument| argument.kind).collect();
+        self.try_call(name, arguments)?.ok_or_else(|| undefined_function(name, kinds))
+    }
+
+    /// `None` if no scalar function of this name takes these arguments.
+    pub(super) fn try_call(&mut self, name: &str, mut arguments: Vec<Typed>) -> Result<Option<Typed>> {
+        match (name, arguments.len()) {
+            (_, 0) if let Some(value) = self.session_value(name) => Ok(Some(value)),
+            ("coalesce", 1..) => self.coalesce(arguments).map(Some),
+            ("nullif", 2) => self.null_if(arguments.remove(0), arguments.remove(0)).map(Some),
+            ("mod", 2) => self.arithmetic(Arithmetic::Remainder, arguments.remove(0), arguments.remove(0)),
+            ("greatest" | "least", 1..) => self.extreme(name, arguments),
+            ("concat", 1..) | ("concat_ws", 2..) => self.concat(name, arguments).map(Some),
+            ("pg_typeof", 1) => Ok(Some(Typed::constant(arguments[0].kind.to_string().into(), SqlType::Text))),
+            ("date", 1) => {
+                let date = self.try_coerce(arguments.remove(0), SqlType::Date, Coercion::Explicit)?;
+                Ok(date.map(|date| Typed::new(date, SqlType::Date)))
+            }
+            _ if let Some(value) = self.decimal_function(name, &arguments)? => Ok(Some(value)),
+            _ => {
+                let overload = given_types(&arguments).and_then(|given| Overload::scalar(name, &given));
+                overload.map(|overload| self.call_overload(overload, arguments)).transpose()
+            }
+        }
+    }
+
+    pub(super) fn call_overload(&mut self, overload: &Overload, arguments: Vec<Typed>) -> Result<Typed> {
+        Ok(Typed::new(overload.call(self.coerce_arguments(overload, arguments)?)?, overload.result))
+    }
+
+    pub(super) fn coerce_arguments(&mut self, overload: &Overload, arguments: Vec<Typed>) -> Result<Vec<Expr>> {
+        let taken = arguments.into_iter().zip(overload.arguments);
+        taken.map(|(argument, to)| self.coerce(argument, *to, Coercion::Implicit)).collect()
+    }
+
+    fn session_value(&mut self, name: &str) -> Option<Typed> {
+        let now = self.scope.now_micros;
+        let (value, sql_type) = match name {
+            "version" => return Some(Typed::constant(VERSION.into(), SqlType::Text)),
+            "current_schema" => return Some(Typed::constant("public".into(), SqlType::Text)),
+            "current_database" | "current_catalog" => return Some(Typed::constant("main".into(), SqlType::Text)),
+            "now" | "current_timestamp" | "transaction_timestamp" => (Value::Int(now), SqlType::TimestampTz),
+            "localtimestamp" => (Value::Int(now), SqlType::Timestamp),
+            "current_date" => (Value::Int(now.div_euclid(MICROS_PER_DAY)), SqlType::Date),
+            "localtime" => (Value::Int(now.rem_euclid(MICROS_PER_DAY)), SqlType::Time),
+            "current_commit" => (Value::Int(self.scope.commit as i64), SqlType::BigInt),
+            "current_user" | "session_user" | "current_role" | "user" => {
+                (self.scope.user.as_ref().into(), SqlType::Text)
+            }
+            _ => return None,
+        };
+        self.reads_scope = true;
+        Some(Typed::constant(value, sql_type))
+    }
+
+    /// A function such as `round`, whose result keeps a scale that follows from its arguments.
+    fn decimal_function(&mut self, name: &str, arguments: &[Typed]) -> Result<Option<Typed>> {
+        let (value, places) = match arguments {
+            [value] if !value.kind.scalar().is_some_and(is_integer) => (value, None),
+            [value, places] if let Some(places) = places.written_integer() => (value, Some(places)),
+            _ => return Ok(None),
+        };
+        let Some(kernel) = value.shape().and_then(|shape| math::of_decimal(name, shape, places)) else {
+            return Ok(None);
+        };
+        let taken = arguments.iter().zip(&kernel.arguments);
+        let arguments = taken.map(|(argument, to)| self.coerce(argument.clone(), *to, Coercion::Implicit));
+        let arguments = arguments.collect::<Result<_>>()?;
+        Ok(Some(Typed::call(kernel, arguments)))
+    }
+
+    fn extreme(&mut self, name: &str, arguments: Vec<Typed>) -> Result<Option<Typed>> {
+        let (values, Kind::Scalar(sql_type)) = self.unify(&name.to_uppercase(), arguments)? else { return Ok(None) };
+        refuse([(sql_type == SqlType::Interval, "the greatest or least of intervals")])?;
+        let types = vec![sql_type; values.len()];
+        Ok(Some(Typed::new(stock::call(name, values, &types, sql_type)?, sql_type)))
+    }
+
+    fn concat(&mut self, name: &str, arguments: Vec<Typed>) -> Result<Typed> {
+        let texts = arguments.into_iter().map(|argument| match argument.kind {
+            Kind::Scalar(of) if !is_text(of) => Ok(text::shown(of).call(vec![argument.expr])),
+            _ => self.coerce(argument, SqlType::Text, Coercion::Explicit),
+        });
+        let texts = texts.collect::<Result<Vec<_>>>()?;
+        let types = vec![SqlType::Text; texts.len()];
+        Ok(Typed::new(stock::call(name, texts, &types, SqlType::Text)?, SqlType::Text))
+    }
+}
+
+/// The arguments' types as [`Overload::scalar`] takes them. No overload takes a list.
+pub fn given_types(arguments: &[Typed]) -> Option<Vec<Option<SqlType>>> {
+    arguments
+        .iter()
+        .map(|argument| (!matches!(argument.kind, Kind::List(_))).then_some(argument.kind.scalar()))
+        .collect()
+}
+
+pub fn undefined_function(name: &str, kinds: impl IntoIterator<Item = Kind>) -> SqlError {
+    let kinds: Vec<_> = kinds.into_iter().map(|kind| kind.to_string()).collect();
+    SqlState::UNDEFINED_FUNCTION
+        .error(format!("function {name}({}) does not exist", kinds.join(", ")))
+        .with_hint("No function matches the given name and argument types. You might need to add explicit type casts.")
+}

@@ -1,0 +1,179 @@
+//! `GROUP BY`: its keys and sets, and the rule that what follows it reads only keys and aggregates.
+
+use std::sync::Arc;
+
+use datafusion::common::Column;
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::functions_aggregate::expr_fn::count;
+use datafusion::logical_expr::{Aggregate, Expr, GroupingSet, LogicalPlan, lit};
+use datafusion::sql::sqlparser::ast::{self, GroupByExpr};
+use tricklehouse_types::{Result, SqlError, SqlState};
+
+use super::namespace::{Clause, find};
+use super::typed::Typed;
+use super::{Analyzer, extend};
+use crate::error::{Translate, raise};
+use crate::syntax::names::identifier;
+
+const MAX_SETS: usize = 4096;
+
+/// Each set lists its keys by position.
+type Sets = Vec<Vec<usize>>;
+
+pub struct Grouping {
+    /// Each key, and the column that holds it before and after the grouping.
+    keys: Vec<(Expr, Column)>,
+    sets: Sets,
+}
+
+/// One group of all rows.
+impl Default for Grouping {
+    fn default() -> Self {
+        Self { keys: Vec::new(), sets: vec![Vec::new()] }
+    }
+}
+
+impl Grouping {
+    fn position(&self, expr: &Expr) -> Option<usize> {
+        self.keys.iter().position(|(key, _)| key == expr)
+    }
+
+    fn always_has(&self, column: &Column) -> bool {
+        let at = self.position(&Expr::Column(column.clone()));
+        at.is_some_and(|at| self.sets.iter().all(|set| set.contains(&at)))
+    }
+}
+
+impl Analyzer<'_> {
+    pub(super) fn group_by(&mut self, clause: &GroupByExpr, outputs: &[(String, Typed)]) -> Result<Option<Grouping>> {
+        let items = match clause {
+            GroupByExpr::Expressions(items, modifiers) if modifiers.is_empty() => items,
+            _ => return Err(SqlError::unsupported(clause)),
+        };
+        let mut grouping = Grouping::default();
+        for item in items {
+            let mut lists = |lists: &[Vec<ast::Expr>]| -> Result<Sets> {
+                lists
+                    .iter()
+                    .map(|list| list.iter().map(|key| self.group_key(key, outputs, &mut grouping)).collect())
+                    .collect()
+            };
+            let sets = match item {
+                ast::Expr::GroupingSets(sets) => lists(sets)?,
+                ast::Expr::Rollup(steps) => {
+                    let steps = lists(steps)?;
+                    (0..=steps.len()).rev().map(|kept| steps[..kept].concat()).collect()
+                }
+                ast::Expr::Cube(steps) => lists(steps)?
+                    .into_iter()
+                    .try_fold(vec![Vec::new()], |sets, step| product(&sets, &[step, Vec::new()]))?,
+                ast::Expr::Tuple(keys) => lists(std::slice::from_ref(keys))?,
+                _ => vec![vec![self.group_key(item, outputs, &mut grouping)?]],
+            };
+            grouping.sets = product(&grouping.sets, &sets)?;
+        }
+        Ok((!items.is_empty()).then_some(grouping))
+    }
+
+    fn group_key(&mut self, key: &ast::Expr, outputs: &[(String, Typed)], grouping: &mut Grouping) -> Result<usize> {
+        let key = self.within(Clause::plain("GROUP BY"), |this| match key {
+            // Unlike in ORDER BY, a column of the input comes before an output of the same name.
+            ast::Expr::Identifier(name) if find(&this.level.entries, None, &identifier(name))?.is_some() => {
+                this.expression(key)
+            }
+            _ => this.output_key("GROUP BY", key, outputs),
+        })?;
+        if key.expr.column_refs().iter().any(|column| self.level.entry(column).is_none()) {
+            return Err(SqlState::GROUPING_ERROR.error("aggregate and window functions are not allowed in GROUP BY"));
+        }
+        Ok(grouping.position(&key.expr).unwrap_or_else(|| {
+            let column = key.expr.try_as_col().cloned().unwrap_or_else(|| self.hoist(key.expr.clone()));
+            grouping.keys.push((key.expr, column));
+            grouping.keys.len() - 1
+        }))
+    }
+
+    /// Groups `plan`, and makes each of `readers` read the groups in place of the rows.
+    pub(super) fn group(
+        &mut self,
+        plan: LogicalPlan,
+        mut grouping: Grouping,
+        readers: Vec<&mut Expr>,
+    ) -> Result<LogicalPlan> {
+        for reader in readers {
+            *reader = self.over_groups(std::mem::take(reader), &mut grouping)?;
+        }
+        let mut calls = Vec::new();
+        for computed in std::mem::take(&mut self.level.aggregates) {
+            let is_grouping = matches!(&computed.call, Expr::AggregateFunction(call) if call.func.name() == "grouping");
+            let call = if is_grouping { self.over_groups(computed.call, &mut grouping)? } else { computed.call };
+            let named = call.schema_name().to_string() == computed.column.name;
+            calls.push(if named { call } else { call.alias(computed.column.name) });
+        }
+        let columns = |set: &Vec<usize>| set.iter().map(|at| Expr::Column(grouping.keys[*at].1.clone())).collect();
+        let keys: Vec<_> = match grouping.sets.as_slice() {
+            [set] => columns(set),
+            sets => vec![Expr::GroupingSet(GroupingSet::GroupingSets(sets.iter().map(columns).collect()))],
+        };
+        if keys.is_empty() && calls.is_empty() {
+            calls.push(count(lit(1_i64)));
+        }
+        let input = extend(plan, std::mem::take(&mut self.level.hoisted))?;
+        Aggregate::try_new(Arc::new(input), keys, calls).map(LogicalPlan::Aggregate).translate()
+    }
+
+    fn over_groups(&self, expr: Expr, grouping: &mut Grouping) -> Result<Expr> {
+        let rewritten = expr.transform_down(|expr| {
+            if let Some(at) = grouping.position(&expr).filter(|_| expr.as_literal().is_none()) {
+                return Ok(Transformed::new(Expr::Column(grouping.keys[at].1.clone()), true, TreeNodeRecursion::Jump));
+            }
+            let read = match &expr {
+                Expr::Column(_) => std::slice::from_ref(&expr),
+                Expr::ScalarSubquery(subquery) => &subquery.outer_ref_columns,
+                Expr::Exists(exists) => &exists.subquery.outer_ref_columns,
+                Expr::InSubquery(test) => &test.subquery.outer_ref_columns,
+                _ => &[],
+            };
+            for read in read {
+                if let Expr::Column(column) | Expr::OuterReferenceColumn(_, column) = read {
+                    self.require_grouped(column, grouping).map_err(raise)?;
+                }
+            }
+            Ok(Transformed::no(expr))
+        });
+        Ok(rewritten.translate()?.data)
+    }
+
+    /// A column whose table's primary key is grouped by has one value in a group, so it joins the keys.
+    fn require_grouped(&self, column: &Column, grouping: &mut Grouping) -> Result<()> {
+        let expr = Expr::Column(column.clone());
+        let Some(entry) = self.level.entry(column).filter(|_| grouping.position(&expr).is_none()) else {
+            return Ok(());
+        };
+        if !entry.key.as_ref().is_some_and(|key| key.iter().all(|part| grouping.always_has(part))) {
+            let name = entry.table.as_ref().map_or(entry.name.clone(), |table| format!("{table}.{}", entry.name));
+            return Err(SqlState::GROUPING_ERROR.error(format!(
+                "column \"{name}\" must appear in the GROUP BY clause or be used in an aggregate function"
+            )));
+        }
+        grouping.sets.iter_mut().for_each(|set| set.push(grouping.keys.len()));
+        grouping.keys.push((expr, column.clone()));
+        Ok(())
+    }
+}
+
+/// Each set of `left` together with each set of `right`.
+fn product(left: &[Vec<usize>], right: &[Vec<usize>]) -> Result<Sets> {
+    if left.len() * right.len() > MAX_SETS {
+        return Err(
+            SqlState::STATEMENT_TOO_COMPLEX.error(format!("too many grouping sets present (maximum {MAX_SETS})"))
+        );
+    }
+    let union = |left: &Vec<usize>, right: &Vec<usize>| {
+        let mut set = [left.as_slice(), right].concat();
+        set.sort_unstable();
+        set.dedup();
+        set
+    };
+    Ok(left.iter().flat_map(|left| right.iter().map(move |right| union(left, right))).collect())
+}

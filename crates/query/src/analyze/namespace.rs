@@ -1,0 +1,171 @@
+//! The columns that a name can mean, in this query and in those around it.
+
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType, Field};
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::{Column, DFSchemaRef};
+use datafusion::logical_expr::{Expr, LogicalPlan};
+use datafusion::sql::sqlparser::ast;
+use tricklehouse_types::{Result, SqlError, SqlState};
+
+use super::Analyzer;
+use super::typed::{Kind, Typed};
+use crate::error::Translate;
+use crate::syntax::names::identifier;
+
+/// A column of the `FROM` clause.
+#[derive(Clone)]
+pub struct Entry {
+    pub table: Option<Arc<str>>,
+    pub name: String,
+    pub column: Column,
+    pub kind: Kind,
+    /// `USING` gave this column's bare name to another, so it is reached only through its table.
+    pub merged: bool,
+    /// The primary key of its table. Grouping by that fixes this column too.
+    pub key: Option<Arc<[Column]>>,
+}
+
+impl Entry {
+    pub fn new(name: &str, column: Column, kind: Kind) -> Self {
+        Self { table: None, name: name.to_owned(), column, kind, merged: false, key: None }
+    }
+
+    pub fn value(&self) -> Typed {
+        Typed::of_kind(Expr::Column(self.column.clone()), self.kind)
+    }
+
+    /// Whether `table.*`, or without a table `*`, includes this column.
+    pub fn is_in(&self, table: Option<&str>) -> bool {
+        if table.is_some() { self.table.as_deref() == table } else { !self.merged }
+    }
+}
+
+/// Rows whose columns can be named.
+#[derive(Clone)]
+pub struct Relation {
+    pub plan: LogicalPlan,
+    pub entries: Vec<Entry>,
+}
+
+impl Relation {
+    pub fn rows(self) -> super::Rows {
+        let columns = self.entries.iter().map(|entry| (entry.name.clone(), entry.value())).collect();
+        super::Rows { plan: self.plan, columns }
+    }
+}
+
+/// The part of a query that is being analyzed, and what may stand in it.
+#[derive(Clone, Copy, PartialEq, Default)]
+pub struct Clause {
+    pub name: &'static str,
+    pub takes_aggregates: bool,
+    pub takes_windows: bool,
+    /// Only in a filter can DataFusion turn `EXISTS` and `IN` into joins.
+    pub is_filter: bool,
+}
+
+impl Clause {
+    pub const SELECT: Self = Self { takes_aggregates: true, takes_windows: true, ..Self::plain("SELECT") };
+    pub const WHERE: Self = Self { is_filter: true, ..Self::plain("WHERE") };
+    pub const HAVING: Self = Self { takes_aggregates: true, is_filter: true, ..Self::plain("HAVING") };
+    pub const WINDOW: Self = Self { takes_aggregates: true, ..Self::plain("a window function's call") };
+    /// A compiled expression, which has no query around it.
+    pub const STANDALONE: Self = Self::plain("this expression");
+
+    pub const fn plain(name: &'static str) -> Self {
+        Self { name, takes_aggregates: false, takes_windows: false, is_filter: false }
+    }
+}
+
+/// An aggregate or a window function, and the column that stands for it in the expression around it.
+pub struct Computed {
+    pub call: Expr,
+    pub column: Column,
+    pub data_type: DataType,
+}
+
+/// One `SELECT`.
+#[derive(Default)]
+pub struct Level {
+    pub entries: Vec<Entry>,
+    /// The schema of the `FROM` clause, once that is whole.
+    pub schema: Option<DFSchemaRef>,
+    pub clause: Clause,
+    pub aggregates: Vec<Computed>,
+    pub windows: Vec<Computed>,
+    /// Named expressions to compute before the aggregates.
+    pub hoisted: Vec<Expr>,
+    pub named_windows: Vec<ast::NamedWindowDefinition>,
+}
+
+impl Level {
+    pub fn entry(&self, column: &Column) -> Option<&Entry> {
+        self.entries.iter().find(|entry| entry.column == *column)
+    }
+
+    /// `value`, an expression of this level, as a subquery sees it.
+    pub fn seen_from_inside(&self, value: Typed) -> Result<Typed> {
+        let expr = value.expr.transform_up(|expr| {
+            let Expr::Column(column) = expr else { return Ok(Transformed::no(expr)) };
+            let computed = || self.aggregates.iter().chain(&self.windows).find(|computed| computed.column == column);
+            let data_type = self.entry(&column).map(|entry| entry.kind.arrow());
+            let data_type = data_type.or_else(|| Some(computed()?.data_type.clone())).unwrap_or(DataType::Null);
+            Ok(Transformed::yes(Expr::OuterReferenceColumn(Arc::new(Field::new("", data_type, true)), column)))
+        });
+        Ok(Typed { expr: expr.translate()?.data, ..value })
+    }
+}
+
+/// The one column among `entries` that this name means.
+pub fn find<'a>(entries: &'a [Entry], table: Option<&str>, name: &str) -> Result<Option<&'a Entry>> {
+    let mut matching = entries.iter().filter(|entry| entry.name == name && entry.is_in(table));
+    match (matching.next(), matching.next()) {
+        (entry, None) => Ok(entry),
+        _ => Err(SqlState::AMBIGUOUS_COLUMN.error(format!("column reference \"{name}\" is ambiguous"))),
+    }
+}
+
+pub fn missing_table(table: &str) -> SqlError {
+    SqlState::UNDEFINED_TABLE.error(format!("missing FROM-clause entry for table \"{table}\""))
+}
+
+impl Analyzer<'_> {
+    /// Runs `work` as a query inside the current one.
+    pub(super) fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.outer.push(std::mem::take(&mut self.level));
+        let result = work(self);
+        self.level = self.outer.pop().unwrap_or_default();
+        result
+    }
+
+    pub(super) fn within<T>(&mut self, clause: Clause, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let around = std::mem::replace(&mut self.level.clause, clause);
+        let result = work(self);
+        self.level.clause = around;
+        result
+    }
+
+    /// The column `name`, `table.name` or `schema.table.name`, from the nearest query that has it.
+    pub(super) fn column(&mut self, parts: &[ast::Ident]) -> Result<Typed> {
+        let mut parts = parts.iter().rev().map(identifier);
+        let (name, table) = (parts.next().unwrap_or_default(), parts.next());
+        let table = table.as_deref();
+        let mut table_exists = false;
+        for (distance, level) in std::iter::once(&self.level).chain(self.outer.iter().rev()).enumerate() {
+            if let Some(entry) = find(&level.entries, table, &name)? {
+                return if distance == 0 { Ok(entry.value()) } else { level.seen_from_inside(entry.value()) };
+            }
+            table_exists = table.is_some() && level.entries.iter().any(|entry| entry.is_in(table));
+            if table_exists {
+                break;
+            }
+        }
+        Err(match table {
+            Some(table) if !table_exists => missing_table(table),
+            Some(table) => SqlState::UNDEFINED_COLUMN.error(format!("column {table}.{name} does not exist")),
+            None => SqlState::UNDEFINED_COLUMN.error(format!("column \"{name}\" does not exist")),
+        })
+    }
+}

@@ -1,0 +1,124 @@
+//! Operators with two operands.
+
+use std::fmt::Display;
+
+use datafusion::logical_expr::{Operator, binary_expr};
+use datafusion::sql::sqlparser::ast::{self, BinaryOperator};
+use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
+
+use super::Analyzer;
+use super::coerce::operand_type;
+use super::compare::comparison_operator;
+use super::typed::{Kind, Typed, unlimited};
+use crate::functions::Overload;
+use crate::functions::arithmetic::Arithmetic;
+use crate::functions::cast::{Coercion, is_float, is_integer, is_text};
+use crate::functions::decimal::Shape;
+
+impl Analyzer<'_> {
+    pub(super) fn binary(&mut self, left: &ast::Expr, operator: &BinaryOperator, right: &ast::Expr) -> Result<Typed> {
+        match (operator, comparison_operator(operator)) {
+            (BinaryOperator::And, _) => Ok(Typed::boolean(self.boolean("AND", left)?.and(self.boolean("AND", right)?))),
+            (BinaryOperator::Or, _) => Ok(Typed::boolean(self.boolean("OR", left)?.or(self.boolean("OR", right)?))),
+            (_, Some(comparison)) => self.comparison(left, comparison, right).map(Typed::boolean),
+            _ => {
+                let (left, right) = (self.expression(left)?, self.expression(right)?);
+                let kinds = (left.kind, right.kind);
+                self.operator(left, operator, right)?.ok_or_else(|| undefined_operator(kinds.0, operator, kinds.1))
+            }
+        }
+    }
+
+    /// `None` if the operator does not take these types.
+    fn operator(&mut self, left: Typed, operator: &BinaryOperator, right: Typed) -> Result<Option<Typed>> {
+        use BinaryOperator::*;
+        let mut regex = |stock, left, right| {
+            let [left, right] = self.text_operands(&operator.to_string(), left, right)?;
+            Ok(Some(Typed::boolean(binary_expr(left, stock, right))))
+        };
+        match operator {
+            PGRegexMatch => regex(Operator::RegexMatch, left, right),
+            PGRegexIMatch => regex(Operator::RegexIMatch, left, right),
+            PGRegexNotMatch => regex(Operator::RegexNotMatch, left, right),
+            PGRegexNotIMatch => regex(Operator::RegexNotIMatch, left, right),
+            Plus => self.arithmetic(Arithmetic::Add, left, right),
+            Minus => self.arithmetic(Arithmetic::Subtract, left, right),
+            Multiply => self.arithmetic(Arithmetic::Multiply, left, right),
+            Divide => self.arithmetic(Arithmetic::Divide, left, right),
+            Modulo => self.arithmetic(Arithmetic::Remainder, left, right),
+            PGExp => self.try_call("power", vec![left, right]),
+            PGStartsWith => self.try_call("starts_with", vec![left, right]),
+            StringConcat => self.concatenate(left, right),
+            BitwiseAnd => self.bitwise(left, Operator::BitwiseAnd, right),
+            BitwiseOr => self.bitwise(left, Operator::BitwiseOr, right),
+            PGBitwiseXor => self.bitwise(left, Operator::BitwiseXor, right),
+            PGBitwiseShiftLeft => self.bitwise(left, Operator::BitwiseShiftLeft, right),
+            PGBitwiseShiftRight => self.bitwise(left, Operator::BitwiseShiftRight, right),
+            PGLikeMatch | PGILikeMatch | PGNotLikeMatch | PGNotILikeMatch => {
+                let negated = matches!(operator, PGNotLikeMatch | PGNotILikeMatch);
+                let any_case = matches!(operator, PGILikeMatch | PGNotILikeMatch);
+                Ok(Some(Typed::boolean(self.like(left, right, negated, any_case)?)))
+            }
+            _ => Err(SqlError::unsupported(format!("the operator {operator}"))),
+        }
+    }
+
+    pub(super) fn arithmetic(&mut self, operation: Arithmetic, left: Typed, right: Typed) -> Result<Option<Typed>> {
+        let common = match operand_type([&left, &right]) {
+            Some(common) if common.is_number() => common,
+            _ => return self.time_arithmetic(operation, left, right),
+        };
+        let kernel = if is_float(common) && operation == Arithmetic::Remainder {
+            return Ok(None);
+        } else if is_float(common) || is_integer(common) {
+            operation.same_type(common)
+        } else {
+            let shape = |operand: &Typed| operand.shape().or(Shape::of(common));
+            let Some((left_shape, right_shape)) = shape(&left).zip(shape(&right)) else { return Ok(None) };
+            let result_type = if left.written && right.written { Shape::sure_type } else { Shape::result_type };
+            operation.decimal(left_shape, right_shape, result_type)
+        };
+        let left = self.coerce(left, kernel.arguments[0], Coercion::Implicit)?;
+        let right = self.coerce(right, kernel.arguments[1], Coercion::Implicit)?;
+        Ok(Some(Typed::call(kernel, vec![left, right])))
+    }
+
+    fn time_arithmetic(&mut self, operation: Arithmetic, left: Typed, right: Typed) -> Result<Option<Typed>> {
+        // An operand without a type is first taken to be of the other's.
+        let given = [left.kind.scalar(), right.kind.scalar()];
+        let alike = given[0].or(given[1]).filter(|_| left.kind.is_untyped() || right.kind.is_untyped()).map(unlimited);
+        let exact = Overload::scalar(operation.name(), &[alike; 2])
+            .filter(|found| found.arguments.iter().all(|taken| Some(*taken) == alike));
+        match exact.or_else(|| Overload::scalar(operation.name(), &given)) {
+            Some(overload) if given != [None; 2] => self.call_overload(overload, vec![left, right]).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    fn concatenate(&mut self, left: Typed, right: Typed) -> Result<Option<Typed>> {
+        let kinds = [left.kind, right.kind];
+        if kinds.contains(&Kind::Scalar(SqlType::Bytea)) && operand_type([&left, &right]).is_some() {
+            return self.try_call("byteacat", vec![left, right]);
+        }
+        let textual = kinds.iter().any(|kind| kind.is_untyped() || kind.scalar().is_some_and(is_text));
+        if !textual || kinds.iter().any(|kind| matches!(kind, Kind::List(_))) {
+            return Ok(None);
+        }
+        let left = self.coerce(left, SqlType::Text, Coercion::Explicit)?;
+        let right = self.coerce(right, SqlType::Text, Coercion::Explicit)?;
+        Ok(Some(Typed::new(binary_expr(left, Operator::StringConcat, right), SqlType::Text)))
+    }
+
+    fn bitwise(&mut self, left: Typed, operator: Operator, right: Typed) -> Result<Option<Typed>> {
+        let Some(common) = operand_type([&left, &right]).filter(|common| is_integer(*common)) else { return Ok(None) };
+        let (left, right) =
+            (self.coerce(left, common, Coercion::Implicit)?, self.coerce(right, common, Coercion::Implicit)?);
+        Ok(Some(Typed::new(binary_expr(left, operator, right), common)))
+    }
+}
+
+pub fn undefined_operator(left: impl Display, operator: impl Display, right: Kind) -> SqlError {
+    SqlState::UNDEFINED_FUNCTION
+        .error(format!("operator does not exist: {}", format!("{left} {operator} {right}").trim_start()))
+        .with_hint("No operator matches the given name and argument types. You might need to add explicit type casts.")
+}

@@ -1,0 +1,179 @@
+//! What happens to a query's outputs: `DISTINCT`, `ORDER BY` and `LIMIT`.
+
+use std::sync::Arc;
+
+use datafusion::common::ScalarValue;
+use datafusion::logical_expr::{Distinct, Expr, Limit, LogicalPlan, Sort, SortExpr, lit};
+use datafusion::sql::sqlparser::ast::{self, LimitClause};
+use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
+
+use super::compare::ordering_key;
+use super::namespace::Clause;
+use super::typed::Typed;
+use super::{Analyzer, Rows, filter, projection, refuse};
+use crate::compiled::evaluate_constant;
+use crate::syntax::names::identifier;
+
+pub enum Duplicates {
+    Keep,
+    Drop,
+    /// `DISTINCT ON`.
+    DropBy(Vec<Typed>),
+}
+
+pub struct Arrangement {
+    pub duplicates: Duplicates,
+    pub order: Vec<(Typed, ast::OrderByOptions)>,
+}
+
+impl Arrangement {
+    pub fn keys(&mut self) -> impl Iterator<Item = &mut Expr> {
+        let distinct = if let Duplicates::DropBy(keys) = &mut self.duplicates { keys.as_mut_slice() } else { &mut [] };
+        self.order.iter_mut().map(|(key, _)| key).chain(distinct).map(|key| &mut key.expr)
+    }
+}
+
+/// NULL sorts as the greatest value.
+fn sort_key(key: Typed, options: ast::OrderByOptions) -> SortExpr {
+    let ascending = options.asc.unwrap_or(true);
+    SortExpr::new(ordering_key(key), ascending, options.nulls_first.unwrap_or(!ascending))
+}
+
+pub fn limited(plan: LogicalPlan, skip: Option<i64>, fetch: Option<i64>) -> LogicalPlan {
+    if skip.is_none() && fetch.is_none() {
+        return plan;
+    }
+    let count = |rows: Option<i64>| rows.map(|rows| Box::new(lit(rows)));
+    // DataFusion adds the two.
+    let fetch = fetch.filter(|fetch| fetch.checked_add(skip.unwrap_or(0)).is_some());
+    LogicalPlan::Limit(Limit { skip: count(skip), fetch: count(fetch), input: Arc::new(plan) })
+}
+
+pub fn distinct(plan: LogicalPlan) -> LogicalPlan {
+    LogicalPlan::Distinct(Distinct::All(Arc::new(plan)))
+}
+
+impl Analyzer<'_> {
+    /// The keys of an aggregate or a window, which cannot name outputs.
+    pub(super) fn sort_keys(&mut self, keys: &[ast::OrderByExpr]) -> Result<Vec<SortExpr>> {
+        keys.iter().map(|key| Ok(sort_key(self.expression(&key.expr)?, key.options))).collect()
+    }
+
+    pub(super) fn output_order(
+        &mut self,
+        keys: &[ast::OrderByExpr],
+        outputs: &[(String, Typed)],
+    ) -> Result<Vec<(Typed, ast::OrderByOptions)>> {
+        refuse([(keys.iter().any(|key| key.with_fill.is_some()), "WITH FILL")])?;
+        keys.iter().map(|key| Ok((self.output_key("ORDER BY", &key.expr, outputs)?, key.options))).collect()
+    }
+
+    /// A key of `clause`: an output's position or name, or else an expression.
+    pub(super) fn output_key(&mut self, clause: &str, key: &ast::Expr, outputs: &[(String, Typed)]) -> Result<Typed> {
+        if let ast::Expr::Identifier(name) = key {
+            let name = identifier(name);
+            let mut named = outputs.iter().filter(|(output, _)| *output == name).map(|(_, value)| value);
+            match named.next() {
+                Some(first) if named.all(|other| other.expr == first.expr) => return self.copy(first),
+                Some(_) => return Err(SqlState::AMBIGUOUS_COLUMN.error(format!("{clause} \"{name}\" is ambiguous"))),
+                None => {}
+            }
+        }
+        let value = self.expression(key)?;
+        let Some(position) = value.written_integer() else { return Ok(value) };
+        match usize::try_from(position).ok().and_then(|position| outputs.get(position.checked_sub(1)?)) {
+            Some((_, output)) => self.copy(output),
+            None => {
+                Err(SqlState::INVALID_COLUMN_REFERENCE
+                    .error(format!("{clause} position {position} is not in select list")))
+            }
+        }
+    }
+
+    /// Drops duplicates and sorts. Outputs and keys are computed first, so that each is computed once.
+    pub(super) fn arrange(&mut self, rows: Rows, mut arrangement: Arrangement) -> Result<Rows> {
+        if arrangement.order.is_empty() && matches!(arrangement.duplicates, Duplicates::Keep) {
+            return Ok(rows);
+        }
+        let Rows { plan, mut columns } = rows;
+        let mut computed = Vec::new();
+        for (name, value) in &mut columns {
+            let column = self.fresh(name);
+            let read = if value.kind.is_untyped() { value.expr.clone() } else { Expr::Column(column.clone()) };
+            computed.push((std::mem::replace(value, Typed::of_kind(read, value.kind)).expr, column));
+        }
+        for key in arrangement.keys() {
+            let at = computed.iter().position(|(expr, _)| expr == key).unwrap_or_else(|| {
+                computed.push((key.clone(), self.fresh("key")));
+                computed.len() - 1
+            });
+            *key = Expr::Column(computed[at].1.clone());
+        }
+        let has_hidden_keys = computed.len() > columns.len();
+        let mut plan = projection(plan, computed.into_iter().map(|(expr, column)| expr.alias(column.name)).collect())?;
+        let Arrangement { duplicates, order } = arrangement;
+        let sort: Vec<_> = order.iter().map(|(key, options)| sort_key(key.clone(), *options)).collect();
+        let refusal = |message| Err(SqlState::INVALID_COLUMN_REFERENCE.error(message));
+        match duplicates {
+            Duplicates::Keep => {}
+            Duplicates::Drop if has_hidden_keys => {
+                return refusal("for SELECT DISTINCT, ORDER BY expressions must appear in select list");
+            }
+            Duplicates::Drop => plan = distinct(plan),
+            Duplicates::DropBy(keys) => {
+                let keys: Vec<_> = keys.into_iter().map(|key| key.expr).collect();
+                let leading = order.iter().take_while(|(key, _)| keys.contains(&key.expr)).count();
+                if leading < order.len()
+                    && !keys.iter().all(|key| order[..leading].iter().any(|(lead, _)| lead.expr == *key))
+                {
+                    return refusal("SELECT DISTINCT ON expressions must match initial ORDER BY expressions");
+                }
+                let (numbered, number) = self.numbered(plan, keys, sort[leading..].to_vec())?;
+                plan = filter(numbered, Expr::Column(number).eq(lit(1_u64)))?;
+            }
+        }
+        if !sort.is_empty() {
+            plan = LogicalPlan::Sort(Sort { expr: sort, input: Arc::new(plan), fetch: None });
+        }
+        Ok(Rows { plan, columns })
+    }
+
+    pub(super) fn limit(&mut self, plan: LogicalPlan, query: &ast::Query) -> Result<LogicalPlan> {
+        let (limit, offset) = match &query.limit_clause {
+            None => (None, None),
+            Some(LimitClause::LimitOffset { limit, offset, limit_by }) if limit_by.is_empty() => {
+                (limit.as_ref(), offset.as_ref())
+            }
+            Some(clause) => return Err(SqlError::unsupported(clause.to_string().trim())),
+        };
+        let skip =
+            self.row_limit("OFFSET", offset.map(|offset| &offset.value), SqlState::INVALID_ROW_COUNT_IN_OFFSET)?;
+        let fetch = match &query.fetch {
+            Some(_) if limit.is_some() => {
+                return Err(SqlState::SYNTAX_ERROR.error("multiple LIMIT clauses not allowed"));
+            }
+            Some(fetch) if fetch.with_ties || fetch.percent => return Err(SqlError::unsupported(fetch)),
+            Some(ast::Fetch { quantity: None, .. }) => Some(1),
+            fetch => {
+                let count = fetch.as_ref().and_then(|fetch| fetch.quantity.as_ref()).or(limit);
+                self.row_limit("LIMIT", count, SqlState::INVALID_ROW_COUNT_IN_LIMIT)?
+            }
+        };
+        Ok(limited(plan, skip, fetch))
+    }
+
+    fn row_limit(
+        &mut self,
+        clause: &'static str,
+        count: Option<&ast::Expr>,
+        negative: SqlState,
+    ) -> Result<Option<i64>> {
+        let Some(count) = count else { return Ok(None) };
+        let count = self.nested(|this| this.within(Clause::plain(clause), |this| this.expression(count)))?;
+        match evaluate_constant(clause, &self.argument_of(clause, count, SqlType::BigInt)?)? {
+            ScalarValue::Int64(Some(..0)) => Err(negative.error(format!("{clause} must not be negative"))),
+            ScalarValue::Int64(rows) => Ok(rows),
+            _ => Ok(None),
+        }
+    }
+}

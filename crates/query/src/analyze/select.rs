@@ -1,0 +1,109 @@
+//! One `SELECT`, clause by clause, in the order in which they act.
+
+use datafusion::logical_expr::Expr;
+use datafusion::sql::sqlparser::ast::{self, Distinct, SelectItem, SelectItemQualifiedWildcardKind};
+use tricklehouse_types::{Result, SqlError, SqlState};
+
+use super::namespace::{Clause, missing_table};
+use super::order::{Arrangement, Duplicates};
+use super::typed::Typed;
+use super::{Analyzer, Rows, filter, refuse, window};
+use crate::syntax::names::{column_name, identifier, parts};
+
+/// PostgreSQL's limit, which its clients rely on.
+const MAX_OUTPUTS: usize = 1664;
+
+impl Analyzer<'_> {
+    pub(super) fn select(&mut self, select: &ast::Select, order_by: &[ast::OrderByExpr]) -> Result<Rows> {
+        refuse_foreign_clauses(select)?;
+        let from = self.from(&select.from)?;
+        let mut plan = from.plan;
+        self.level.entries = from.entries;
+        self.level.schema = Some(plan.schema().clone());
+        self.level.named_windows = select.named_window.clone();
+        if let Some(condition) = &select.selection {
+            plan = filter(plan, self.within(Clause::WHERE, |this| this.condition("WHERE", condition))?)?;
+        }
+
+        self.level.clause = Clause::SELECT;
+        let mut columns = self.select_list(select)?;
+        let duplicates = match &select.distinct {
+            None | Some(Distinct::All) => Duplicates::Keep,
+            Some(Distinct::Distinct) => Duplicates::Drop,
+            Some(Distinct::On(keys)) => Duplicates::DropBy(
+                keys.iter().map(|key| self.output_key("DISTINCT ON", key, &columns)).collect::<Result<_>>()?,
+            ),
+        };
+        let mut arrangement = Arrangement { duplicates, order: self.output_order(order_by, &columns)? };
+        let having =
+            select.having.as_ref().map(|having| self.within(Clause::HAVING, |this| this.condition("HAVING", having)));
+        let mut having = having.transpose()?;
+        let grouping = self.group_by(&select.group_by, &columns)?;
+
+        let mut windows = std::mem::take(&mut self.level.windows);
+        if grouping.is_some() || having.is_some() || !self.level.aggregates.is_empty() {
+            let outputs = columns.iter_mut().map(|(_, value)| &mut value.expr);
+            let calls = windows.iter_mut().map(|window| &mut window.call);
+            let readers: Vec<&mut Expr> = outputs.chain(arrangement.keys()).chain(calls).chain(&mut having).collect();
+            plan = self.group(plan, grouping.unwrap_or_default(), readers)?;
+        }
+        if let Some(having) = having {
+            plan = filter(plan, having)?;
+        }
+        self.arrange(Rows { plan: window::windows(plan, windows)?, columns }, arrangement)
+    }
+
+    fn select_list(&mut self, select: &ast::Select) -> Result<Vec<(String, Typed)>> {
+        let mut columns = Vec::new();
+        for item in &select.projection {
+            let (table, options) = match item {
+                SelectItem::UnnamedExpr(expr) => {
+                    columns.push((column_name(expr), self.expression(expr)?));
+                    continue;
+                }
+                SelectItem::ExprWithAlias { expr, alias } => {
+                    columns.push((identifier(alias), self.expression(expr)?));
+                    continue;
+                }
+                SelectItem::Wildcard(_) if select.from.is_empty() => {
+                    return Err(SqlState::SYNTAX_ERROR.error("SELECT * with no tables specified is not valid"));
+                }
+                SelectItem::Wildcard(options) => (None, options),
+                SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(name), options) => {
+                    (parts(name)?.pop(), options)
+                }
+                _ => return Err(SqlError::unsupported(format!("the output {item}"))),
+            };
+            refuse([(*options != ast::WildcardAdditionalOptions::default(), "an option after *")])?;
+            let before = columns.len();
+            let entries = self.level.entries.iter().filter(|entry| entry.is_in(table.as_deref()));
+            columns.extend(entries.map(|entry| (entry.name.clone(), entry.value())));
+            if let Some(table) = table.filter(|_| columns.len() == before) {
+                return Err(missing_table(&table));
+            }
+        }
+        match columns.len() {
+            ..=MAX_OUTPUTS => Ok(columns),
+            _ => Err(SqlState::TOO_MANY_COLUMNS.error(format!("target lists can have at most {MAX_OUTPUTS} entries"))),
+        }
+    }
+}
+
+/// The parser reads the clauses of many dialects.
+fn refuse_foreign_clauses(select: &ast::Select) -> Result<()> {
+    refuse([
+        (select.into.is_some(), "SELECT INTO"),
+        (select.top.is_some(), "TOP"),
+        (select.select_modifiers.is_some(), "a modifier of SELECT"),
+        (select.exclude.is_some(), "EXCLUDE"),
+        (!select.lateral_views.is_empty(), "LATERAL VIEW"),
+        (select.prewhere.is_some(), "PREWHERE"),
+        (!select.connect_by.is_empty(), "CONNECT BY"),
+        (!select.cluster_by.is_empty(), "CLUSTER BY"),
+        (!select.distribute_by.is_empty(), "DISTRIBUTE BY"),
+        (!select.sort_by.is_empty(), "SORT BY"),
+        (select.qualify.is_some(), "QUALIFY"),
+        (select.value_table_mode.is_some(), "SELECT AS"),
+        (select.flavor != ast::SelectFlavor::Standard, "FROM before SELECT"),
+    ])
+}

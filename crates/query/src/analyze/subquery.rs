@@ -1,0 +1,199 @@
+//! Subqueries in expressions, in the forms that DataFusion turns into joins correctly.
+//!
+//! `IN`, `ANY` and `ALL` ask two things of the subquery: whether some row matches, and whether some row
+//! might. Asking both with `EXISTS` gives the right answer for NULLs wherever the test stands.
+
+use std::sync::Arc;
+
+use datafusion::common::tree_node::TreeNode;
+use datafusion::common::{ScalarValue, Spans};
+use datafusion::functions_nested::expr_fn::array_has;
+use datafusion::logical_expr::expr::{AggregateFunction, Exists, InSubquery};
+use datafusion::logical_expr::{Aggregate, Expr, FetchType, LogicalPlan, Operator, SkipType, SortExpr, Subquery, lit};
+use datafusion::sql::sqlparser::ast::{self, BinaryOperator};
+use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value};
+
+use super::compare::{comparison_operator, ordering_key};
+use super::conditional::case;
+use super::expression::negate_if;
+use super::namespace::Clause;
+use super::typed::{Kind, Typed};
+use super::{Analyzer, Rows, filter, projection, refuse};
+use crate::error::{Translate, too_many_rows};
+use crate::functions::kernel::{Body, Kernel};
+use crate::functions::stock;
+
+/// What the place of a test needs from it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wanted {
+    /// Only whether it is true.
+    Truth,
+    /// True, false or NULL.
+    Value,
+}
+
+pub fn has_subquery(expr: &Expr) -> bool {
+    let is_subquery = |expr: &Expr| Ok(matches!(expr, Expr::ScalarSubquery(_) | Expr::Exists(_) | Expr::InSubquery(_)));
+    expr.exists(is_subquery).unwrap_or(true)
+}
+
+pub fn is_correlated(plan: &LogicalPlan) -> bool {
+    !plan.all_out_ref_exprs().is_empty()
+}
+
+/// `plan` as a subquery. DataFusion would apply a limit in it to all outer rows together.
+pub fn subquery(plan: LogicalPlan) -> Result<Subquery> {
+    let limited = plan.exists(|node| Ok(matches!(node, LogicalPlan::Limit(_)) && is_correlated(node))).translate()?;
+    refuse([(limited, "LIMIT or OFFSET in a correlated subquery of this shape")])?;
+    Ok(Subquery { outer_ref_columns: plan.all_out_ref_exprs(), subquery: Arc::new(plan), spans: Spans::new() })
+}
+
+/// What a correlated `LIMIT n` without an offset applies to, and the `n`.
+fn correlated_limit(plan: &LogicalPlan) -> Option<(&LogicalPlan, usize)> {
+    let LogicalPlan::Limit(limit) = plan else { return None };
+    match (limit.get_skip_type().ok()?, limit.get_fetch_type().ok()?) {
+        (SkipType::Literal(0), FetchType::Literal(Some(rows))) if is_correlated(plan) => Some((&limit.input, rows)),
+        _ => None,
+    }
+}
+
+impl Analyzer<'_> {
+    fn subquery_rows(&mut self, query: &ast::Query) -> Result<Rows> {
+        refuse([(self.level.clause == Clause::STANDALONE, "a subquery in this expression")])?;
+        self.query(query, &[])
+    }
+
+    pub(super) fn scalar_subquery(&mut self, query: &ast::Query) -> Result<Typed> {
+        let Rows { plan, mut columns } = self.subquery_rows(query)?;
+        let (Some((name, value)), None) = (columns.pop(), columns.pop()) else {
+            return Err(SqlState::SYNTAX_ERROR.error("subquery must return only one column"));
+        };
+        let Typed { expr, kind, .. } = self.settle(value)?;
+        let expr = match correlated_limit(&plan) {
+            Some((LogicalPlan::Sort(sort), 1)) => {
+                self.summary(sort.input.as_ref().clone(), "first_value", expr, sort.expr.clone())?
+            }
+            Some((input, 1)) => self.summary(input.clone(), "first_value", expr, Vec::new())?,
+            _ if plan.max_rows().is_some_and(|rows| rows <= 1) || !is_correlated(&plan) => {
+                Expr::ScalarSubquery(subquery(projection(plan, vec![expr.alias(self.fresh(&name).name)])?)?)
+            }
+            // The count is checked outside, where only the groups that an outer row asks for are seen.
+            _ => {
+                let counted = self.copy_plan(&plan)?;
+                let count = self.summary(counted, "count", lit(1_i64), Vec::new())?;
+                case(vec![(at_most_one().call(vec![count]), self.summary(plan, "min", expr, Vec::new())?)], None)
+            }
+        };
+        Ok(Typed::of_kind(expr, kind))
+    }
+
+    /// The subquery `SELECT function(value ORDER BY keys) FROM plan`.
+    fn summary(&mut self, plan: LogicalPlan, function: &str, value: Expr, keys: Vec<SortExpr>) -> Result<Expr> {
+        let call = AggregateFunction::new_udf(stock::aggregate(function)?, vec![value], false, None, keys, None);
+        let total = Aggregate::try_new(Arc::new(plan), Vec::new(), vec![Expr::AggregateFunction(call)]).translate()?;
+        let output = Expr::from(total.schema.qualified_field(0)).alias(self.fresh(function).name);
+        Ok(Expr::ScalarSubquery(subquery(projection(LogicalPlan::Aggregate(total), vec![output])?)?))
+    }
+
+    pub(super) fn exists(&mut self, query: &ast::Query) -> Result<Expr> {
+        let plan = self.subquery_rows(query)?.plan;
+        match correlated_limit(&plan) {
+            Some((input, 1..)) => self.has_rows(input.clone()),
+            _ => self.has_rows(plan),
+        }
+    }
+
+    fn has_rows(&mut self, plan: LogicalPlan) -> Result<Expr> {
+        let correlated = is_correlated(&plan);
+        if correlated && self.level.clause.is_filter {
+            let plan = projection(plan, vec![lit(true).alias(self.fresh("exists").name)])?;
+            return Ok(Expr::Exists(Exists::new(subquery(plan)?, false)));
+        }
+        let plan = if correlated { plan } else { super::order::limited(plan, None, Some(1)) };
+        Ok(self.summary(plan, "count", lit(1_i64), Vec::new())?.gt(lit(0_i64)))
+    }
+
+    /// `left operator ANY (right)`, or `ALL`: which is true when no element fails the test.
+    pub(super) fn quantified(
+        &mut self,
+        left: &ast::Expr,
+        operator: &BinaryOperator,
+        right: &ast::Expr,
+        all: bool,
+        wanted: Wanted,
+    ) -> Result<Expr> {
+        let sought = comparison_operator(operator).and_then(|test| if all { test.negate() } else { Some(test) });
+        let sought = sought.ok_or_else(|| SqlError::unsupported(format!("{operator} with ANY or ALL")))?;
+        let found = match right {
+            ast::Expr::Subquery(query) => return self.any_row(left, sought, query, all, wanted),
+            ast::Expr::Array(array) => {
+                let (left, elements) = (self.row(left)?, self.expressions(&array.elem)?);
+                self.compare_with_any(left, sought, elements.into_iter().map(|element| vec![element]).collect())?
+            }
+            _ => match (self.expression(left)?, self.expression(right)?) {
+                (left, Typed { expr, kind: Kind::List(element), .. })
+                    if sought == Operator::Eq && !all && wanted == Wanted::Truth =>
+                {
+                    array_has(expr, self.coerce_kind(left, Kind::Scalar(element))?.expr)
+                }
+                _ => return Err(SqlError::unsupported("ANY or ALL of anything but a subquery or ARRAY[…]")),
+            },
+        };
+        Ok(negate_if(all, found))
+    }
+
+    /// Whether `left` compares so with any row of `query`, or the opposite.
+    pub(super) fn any_row(
+        &mut self,
+        left: &ast::Expr,
+        operator: Operator,
+        query: &ast::Query,
+        negated: bool,
+        wanted: Wanted,
+    ) -> Result<Expr> {
+        let (mut left, rows) = (self.row(left)?, self.subquery_rows(query)?);
+        let Rows { plan, columns } = self.relation(rows)?.rows();
+        let mut right: Vec<_> = columns.into_iter().map(|(_, value)| value).collect();
+        if left.len() != right.len() {
+            let excess = if right.len() > left.len() { "many" } else { "few" };
+            return Err(SqlState::SYNTAX_ERROR.error(format!("subquery has too {excess} columns")));
+        }
+        let one_equality = operator == Operator::Eq && left.len() == 1;
+        let only_found = wanted == Wanted::Truth && !negated;
+        if one_equality && only_found && self.level.clause.is_filter {
+            let [left, right] = self.comparable(left.remove(0), operator, right.remove(0))?.map(ordering_key);
+            let plan = projection(plan, vec![right.alias(self.fresh("element").name)])?;
+            return Ok(Expr::InSubquery(InSubquery::new(Box::new(left), subquery(plan)?, false)));
+        }
+        let inside = self.copy_row(&left)?.into_iter().map(|field| self.level.seen_from_inside(field));
+        let test = self.compare_rows(inside.collect::<Result<_>>()?, operator, right.clone())?;
+        let found = self.has_row_where(&plan, test.clone())?;
+        if only_found {
+            return Ok(found);
+        }
+        // For one column the doubt needs no comparison of every pair of rows.
+        let doubt = match (left.as_slice(), right.as_slice()) {
+            ([left], [right]) => {
+                let unknown_left = left.expr.clone().is_null().and(self.has_row_where(&plan, lit(true))?);
+                self.has_row_where(&plan, right.expr.clone().is_null())?.or(unknown_left)
+            }
+            _ => self.has_row_where(&plan, test.is_null())?,
+        };
+        Ok(match wanted {
+            Wanted::Truth => negate_if(true, found).and(negate_if(true, doubt)),
+            Wanted::Value => {
+                case(vec![(found, lit(!negated)), (doubt, lit(ScalarValue::Boolean(None)))], Some(lit(negated)))
+            }
+        })
+    }
+
+    fn has_row_where(&mut self, plan: &LogicalPlan, test: Expr) -> Result<Expr> {
+        let plan = self.copy_plan(plan)?;
+        self.has_rows(filter(plan, test)?)
+    }
+}
+
+fn at_most_one() -> Kernel {
+    let check = Body::Cells(|row| if row.int(0) > 1 { Err(too_many_rows()) } else { Ok(Value::Boolean(true)) });
+    Kernel::new("at_most_one_row", vec![SqlType::BigInt], SqlType::Boolean, check)
+}

@@ -1,0 +1,181 @@
+//! The fields of dates, timestamps and intervals: `extract`, `date_part` and `date_trunc`.
+
+use arrow::datatypes::i256;
+use chrono::{Datelike, NaiveDate, Weekday};
+use tricklehouse_types::SqlType::{Date, Double, Interval, Text, Time, Timestamp, TimestampTz};
+use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value};
+
+use super::decimal::Exact;
+use super::kernel::{Body, Kernel, Row};
+use super::time::{DAYS_PER_MONTH, MICROS_PER_DAY, MICROS_PER_SECOND, Span, civil, days_since_epoch, out_of_range};
+use super::{Overload, own};
+
+const MICROS_PER_MINUTE: i64 = 60 * MICROS_PER_SECOND;
+const MICROS_PER_HOUR: i64 = 60 * MICROS_PER_MINUTE;
+
+pub const OVERLOADS: &[Overload] = &[
+    own("date_part", &[Text, TimestampTz], Double, date_part),
+    own("date_part", &[Text, Interval], Double, date_part),
+    own("date_trunc", &[Text, TimestampTz], TimestampTz, date_trunc),
+    own("date_trunc", &[Text, Timestamp], Timestamp, date_trunc),
+];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Unit {
+    /// So many microseconds: an hour or less.
+    Clock(i64),
+    Day,
+    Week,
+    /// So many months: a month, a quarter, a year or a decade.
+    Months(i64),
+    /// So many years, counted from the year 1: a century or a millennium.
+    Age(i64),
+    DayOfWeek,
+    IsoDayOfWeek,
+    DayOfYear,
+    IsoYear,
+    Epoch,
+}
+
+impl Unit {
+    fn named(name: &str) -> Result<Self> {
+        Ok(match name.strip_suffix('s').unwrap_or(name) {
+            "microsecond" => Self::Clock(1),
+            "millisecond" => Self::Clock(1000),
+            "second" | "sec" => Self::Clock(MICROS_PER_SECOND),
+            "minute" | "min" => Self::Clock(MICROS_PER_MINUTE),
+            "hour" => Self::Clock(MICROS_PER_HOUR),
+            "day" => Self::Day,
+            "week" => Self::Week,
+            "month" | "mon" => Self::Months(1),
+            "quarter" => Self::Months(3),
+            "year" => Self::Months(12),
+            "decade" => Self::Months(120),
+            "century" | "centurie" => Self::Age(100),
+            "millennium" | "millennia" => Self::Age(1000),
+            "dow" => Self::DayOfWeek,
+            "isodow" => Self::IsoDayOfWeek,
+            "doy" => Self::DayOfYear,
+            "isoyear" => Self::IsoYear,
+            "epoch" => Self::Epoch,
+            "julian" | "timezone" | "timezone_hour" | "timezone_minute" => {
+                return Err(SqlError::unsupported(format!("the unit \"{name}\"")));
+            }
+            _ if name.bytes().any(|byte| byte.is_ascii_uppercase()) => return Self::named(&name.to_ascii_lowercase()),
+            _ => return Err(SqlState::INVALID_PARAMETER_VALUE.error(format!("unit \"{name}\" not recognized"))),
+        })
+    }
+
+    /// The decimal places of this field of a value of type `of`.
+    fn scale(self, of: SqlType) -> u8 {
+        match self {
+            Self::Clock(MICROS_PER_SECOND) => 6,
+            Self::Epoch if of != Date => 6,
+            Self::Clock(1000) => 3,
+            _ => 0,
+        }
+    }
+
+    /// This field of a time of day, in units of its last decimal place.
+    fn of_clock(self, micros: i64) -> Option<i64> {
+        match self {
+            Self::Clock(MICROS_PER_HOUR) => Some(micros / MICROS_PER_HOUR),
+            Self::Clock(MICROS_PER_MINUTE) => Some(micros / MICROS_PER_MINUTE % 60),
+            Self::Clock(_) => Some(micros % MICROS_PER_MINUTE),
+            _ => None,
+        }
+    }
+
+    fn of_date(self, date: NaiveDate) -> Option<i64> {
+        let year = i64::from(date.year());
+        let without_zero = |year: i64| year - i64::from(year <= 0);
+        Some(match self {
+            Self::Day => date.day().into(),
+            Self::Week => date.iso_week().week().into(),
+            Self::Months(12) => without_zero(year),
+            Self::Months(120) => year.div_euclid(10),
+            Self::Months(months) => i64::from(date.month0()) / months + 1,
+            Self::Age(years) => without_zero((year - 1).div_euclid(years) + 1),
+            Self::DayOfWeek => date.weekday().num_days_from_sunday().into(),
+            Self::IsoDayOfWeek => date.weekday().number_from_monday().into(),
+            Self::DayOfYear => date.ordinal().into(),
+            Self::IsoYear => without_zero(date.iso_week().year().into()),
+            Self::Epoch => days_since_epoch(date) * 86_400,
+            Self::Clock(_) => return None,
+        })
+    }
+
+    fn of_span(self, span: Span) -> Option<i128> {
+        let field = match self {
+            Self::Day => span.days,
+            Self::Months(1) => span.months % 12,
+            Self::Months(3) => span.months % 12 / 3 + 1,
+            Self::Months(months) => span.months / months,
+            Self::Age(years) => span.months / 12 / years,
+            Self::Epoch => {
+                // A year counts as 365.25 days.
+                let quarter_days = 1461 * (span.months / 12) + 4 * (DAYS_PER_MONTH * (span.months % 12) + span.days);
+                return Some(i128::from(quarter_days) * i128::from(MICROS_PER_DAY / 4) + i128::from(span.micros));
+            }
+            _ => self.of_clock(span.micros)?,
+        };
+        Some(field.into())
+    }
+}
+
+/// `extract(unit FROM value)`, whose arguments are the unit's name and a value of type `of`.
+pub fn extract(unit: &str, of: SqlType) -> Result<Kernel> {
+    let unit = Unit::named(unit)?;
+    let result = SqlType::Decimal { precision: if unit == Unit::Epoch { 24 } else { 10 }, scale: unit.scale(of) };
+    Ok(Kernel::new(
+        "extract",
+        vec![Text, of],
+        result,
+        Body::Cells(|row| Ok(Value::Decimal(field(row)?.digits.as_i128()))),
+    ))
+}
+
+fn field(row: &Row<'_>) -> Result<Exact> {
+    let (unit, of, count) = (Unit::named(row.text(0))?, row.kernel.arguments[1], row.int(1));
+    let digits = match (of, unit) {
+        (Interval, _) => unit.of_span(Span::of(row, 1)),
+        (Date, _) => unit.of_date(civil(count.saturating_mul(MICROS_PER_DAY))?.date()).map(i128::from),
+        (_, Unit::Epoch) => Some(count.into()),
+        (Time, _) => unit.of_clock(count).map(i128::from),
+        (_, Unit::Clock(_)) => unit.of_clock(count.rem_euclid(MICROS_PER_DAY)).map(i128::from),
+        _ => unit.of_date(civil(count)?.date()).map(i128::from),
+    };
+    Ok(Exact::new(i256::from_i128(digits.ok_or_else(|| lacks_unit(row))?), unit.scale(of)))
+}
+
+fn date_part(row: &Row<'_>) -> Result<Value<'static>> {
+    let field = field(row)?;
+    Ok(Value::Float(field.digits.as_i128() as f64 / 10_f64.powi(field.scale.into())))
+}
+
+fn date_trunc(row: &Row<'_>) -> Result<Value<'static>> {
+    let (micros, unit) = (row.int(1), Unit::named(row.text(0))?);
+    let first = match unit {
+        Unit::Clock(step) => return Ok(Value::Int(micros - micros.rem_euclid(step))),
+        Unit::Day => return Ok(Value::Int(micros - micros.rem_euclid(MICROS_PER_DAY))),
+        Unit::Week => civil(micros)?.date().week(Weekday::Mon).checked_first_day(),
+        Unit::Months(step) => {
+            let date = civil(micros)?;
+            let months = (i64::from(date.year()) * 12 + i64::from(date.month0())).div_euclid(step) * step;
+            NaiveDate::from_ymd_opt(months.div_euclid(12) as i32, months.rem_euclid(12) as u32 + 1, 1)
+        }
+        Unit::Age(step) => {
+            let year = (i64::from(civil(micros)?.year()) - 1).div_euclid(step) * step + 1;
+            NaiveDate::from_ymd_opt(year as i32, 1, 1)
+        }
+        _ => return Err(lacks_unit(row)),
+    };
+    let days = days_since_epoch(first.ok_or_else(|| out_of_range(Timestamp))?);
+    Timestamp.moment(i128::from(days) * i128::from(MICROS_PER_DAY))
+}
+
+#[cold]
+fn lacks_unit(row: &Row<'_>) -> SqlError {
+    let (unit, of) = (row.text(0), row.kernel.arguments[1]);
+    SqlState::FEATURE_NOT_SUPPORTED.error(format!("unit \"{unit}\" not supported for type {of}"))
+}

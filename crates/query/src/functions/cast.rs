@@ -1,0 +1,166 @@
+//! Turns a value of one type into a value of another, as PostgreSQL does.
+//!
+//! Text goes through each type's own spelling, and a cast within a family through [`SqlType::assign`].
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, Decimal128Array};
+use arrow::datatypes::{Decimal128Type, Decimal256Type, Int16Type, Int32Type, Int64Type, IntervalMonthDayNano, i256};
+use tricklehouse_types::{Result, SqlError, SqlType, Value};
+
+use super::decimal::{Exact, Shape, out_of_range, ten_to};
+use super::kernel::{Body, Kernel, Row};
+use super::time::MICROS_PER_DAY;
+
+/// Where a cast happens. Each allows all that the ones before it do.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Coercion {
+    /// An operand or an argument.
+    Implicit,
+    /// A value stored in a column.
+    Assignment,
+    /// `CAST`, or `::`.
+    Explicit,
+}
+
+pub fn is_text(sql_type: SqlType) -> bool {
+    matches!(sql_type, SqlType::Text | SqlType::Varchar(_) | SqlType::Char(_))
+}
+
+pub fn is_integer(sql_type: SqlType) -> bool {
+    matches!(sql_type, SqlType::SmallInt | SqlType::Integer | SqlType::BigInt)
+}
+
+pub fn is_float(sql_type: SqlType) -> bool {
+    matches!(sql_type, SqlType::Real | SqlType::Double)
+}
+
+/// A type's family, and its place in it. A cast to a later place needs no asking.
+pub fn rank(sql_type: SqlType) -> (SqlType, u8) {
+    use SqlType::*;
+    match sql_type {
+        SmallInt => (Double, 0),
+        Integer => (Double, 1),
+        BigInt => (Double, 2),
+        Decimal { .. } | Numeric => (Double, 3),
+        Real => (Double, 4),
+        Double => (Double, 5),
+        Text | Varchar(_) | Char(_) => (Text, 0),
+        Date => (TimestampTz, 0),
+        Timestamp => (TimestampTz, 1),
+        TimestampTz => (TimestampTz, 2),
+        Time => (Interval, 0),
+        Interval => (Interval, 1),
+        Boolean | Bytea => (sql_type, 0),
+    }
+}
+
+impl Coercion {
+    pub fn allows(self, from: SqlType, to: SqlType) -> bool {
+        use SqlType::*;
+        let ((family, place), (to_family, to_place)) = (rank(from), rank(to));
+        let needed = match (from, to) {
+            _ if family == to_family && place <= to_place => Self::Implicit,
+            _ if family == to_family || is_text(to) => Self::Assignment,
+            (Timestamp | TimestampTz, Time) => Self::Assignment,
+            (Integer, Boolean) | (Boolean, Integer) => Self::Explicit,
+            _ if is_text(from) => Self::Explicit,
+            _ => return false,
+        };
+        self >= needed
+    }
+
+    pub fn kernel(self, from: SqlType, to: SqlType) -> Kernel {
+        let lossless = Shape::of(from).zip(Shape::of(to)).is_some_and(|(narrow, wide)| {
+            !is_integer(to) && from != SqlType::Numeric && narrow.whole <= wide.whole && narrow.scale <= wide.scale
+        });
+        let (name, body) = match self {
+            _ if lossless => ("widen", Body::Columns(widen)),
+            Self::Explicit if is_text(to) => ("shorten", Body::Cells(|row| Self::Explicit.cell(row))),
+            _ => ("convert", Body::Cells(|row| Self::Assignment.cell(row))),
+        };
+        Kernel::new(name, vec![from], to, body)
+    }
+
+    fn cell(self, row: &Row<'_>) -> Result<Value<'static>> {
+        self.convert(row.cells[0].borrowed(), row.kernel.arguments[0], row.kernel.result)
+    }
+
+    /// `value`, which is not NULL, as a value of type `to`.
+    pub fn convert(self, value: Value<'_>, from: SqlType, to: SqlType) -> Result<Value<'static>> {
+        use SqlType::*;
+        Ok(match (value, to) {
+            // Only a cast that was asked for may cut a string short.
+            (Value::Text(text), Varchar(Some(length)) | Char(length)) if self == Self::Explicit => {
+                let end = text.char_indices().nth(length as usize).map_or(text.len(), |(end, _)| end);
+                to.parse_text(&text[..end])?.into_owned()
+            }
+            (Value::Text(text), _) => to.parse_text(&text)?.into_owned(),
+            (Value::Boolean(value), Integer) => Value::Int(value.into()),
+            (Value::Boolean(value), _) if is_text(to) => self.convert(value.to_string().into(), Text, to)?,
+            (value, _) if is_text(to) => self.convert(from.display(&value).into(), Text, to)?,
+            (Value::Int(value), Boolean) => Value::Boolean(value != 0),
+            (Value::Int(micros), Date) if from != Date => Value::Int(micros.div_euclid(MICROS_PER_DAY)),
+            (Value::Int(micros), Time) if from != Time => Value::Int(micros.rem_euclid(MICROS_PER_DAY)),
+            (Value::Int(micros), Interval) => Value::Interval(IntervalMonthDayNano::new(0, 0, micros * 1000)),
+            (Value::Interval(span), Time) => Value::Int((span.nanoseconds / 1000).rem_euclid(MICROS_PER_DAY)),
+            (Value::Float(value), _) if !is_float(to) => from_float(value, from, to)?,
+            (value @ (Value::Decimal(_) | Value::Numeric(_)), Real | Double) => to_float(&value, from, to)?,
+            (value @ (Value::Decimal(_) | Value::Numeric(_)), _) if is_integer(to) => {
+                Exact::of(&value, from).value(to)?
+            }
+            (value, _) => match to.assign(from, value) {
+                Some(value) => value?.into_owned(),
+                None => return Err(SqlError::internal(format!("there is no cast from {from} to {to}"))),
+            },
+        })
+    }
+}
+
+fn from_float(value: f64, from: SqlType, to: SqlType) -> Result<Value<'static>> {
+    if is_integer(to) {
+        let whole = i256::from_f64(value.round_ties_even()).ok_or_else(|| out_of_range(to))?;
+        return Exact::new(whole, 0).value(to);
+    }
+    // PostgreSQL keeps only the digits that every value of the type is sure of.
+    let decimals = if from == SqlType::Real { f32::DIGITS } else { f64::DIGITS } as usize - 1;
+    let exponent = value.abs().log10().floor() as i64;
+    let text = match exponent.saturating_add(SqlType::NUMERIC_SCALE.into()) < decimals as i64 {
+        true => format!("{value:.*}", usize::from(SqlType::NUMERIC_SCALE)),
+        false => format!("{value:.decimals$e}"),
+    };
+    Ok(to.parse_text(&text)?.into_owned())
+}
+
+fn to_float(value: &Value<'_>, from: SqlType, to: SqlType) -> Result<Value<'static>> {
+    match value {
+        // Both numbers are exact as doubles, so their quotient is the nearest double.
+        Value::Decimal(digits) if to == SqlType::Double && digits.abs() < 1 << 53 && from.scale() <= 18 => {
+            Ok(Value::Float(*digits as i64 as f64 / 10_i64.pow(from.scale().into()) as f64))
+        }
+        _ => Ok(to.parse_text(&from.display(value))?.into_owned()),
+    }
+}
+
+/// From an integer or a `numeric(p,s)` to a decimal type that holds all of its values.
+fn widen(kernel: &Kernel, columns: &[ArrayRef]) -> Result<ArrayRef> {
+    let (column, from, to) = (&columns[0], kernel.arguments[0], kernel.result);
+    let digits: Decimal128Array = match from {
+        SqlType::SmallInt => column.as_primitive::<Int16Type>().unary(i128::from),
+        SqlType::Integer => column.as_primitive::<Int32Type>().unary(i128::from),
+        SqlType::BigInt => column.as_primitive::<Int64Type>().unary(i128::from),
+        _ => column.as_primitive::<Decimal128Type>().clone(),
+    };
+    let factor = ten_to(to.scale() - from.scale());
+    Ok(match (to, factor.as_i128()) {
+        (SqlType::Numeric, _) => Arc::new(
+            digits
+                .unary::<_, Decimal256Type>(|digits| i256::from_i128(digits).wrapping_mul(factor))
+                .with_data_type(to.arrow()),
+        ),
+        (_, 1) => Arc::new(digits.with_data_type(to.arrow())),
+        (_, factor) => {
+            Arc::new(digits.unary::<_, Decimal128Type>(|digits| digits.wrapping_mul(factor)).with_data_type(to.arrow()))
+        }
+    })
+}

@@ -1,0 +1,167 @@
+//! A scalar function of our own, with its argument and result types already chosen.
+//!
+//! - Two kernels with the same name and types are the same function.
+//! - A column of one row stands for a constant, whatever the length of the others.
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use arrow::array::ArrayRef;
+use arrow::datatypes::{DataType, IntervalMonthDayNano};
+use datafusion::common::{Result as DataFusionResult, ScalarValue};
+use datafusion::logical_expr::expr::ScalarFunction;
+use datafusion::logical_expr::{
+    ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
+};
+use tricklehouse_types::{ColumnBuilder, ColumnReader, Result, SqlType, Value};
+
+use super::decimal::Exact;
+use crate::error::raise;
+
+pub type CellFunction = fn(&Row<'_>) -> Result<Value<'static>>;
+
+/// How a kernel computes.
+#[derive(Clone, Copy, Debug)]
+pub enum Body {
+    /// A row at a time. A row with a NULL gives NULL without a call.
+    Cells(CellFunction),
+    /// A column at a time, for the hot paths. NULL in gives NULL out here too.
+    Columns(fn(&Kernel, &[ArrayRef]) -> Result<ArrayRef>),
+}
+
+#[derive(Debug)]
+pub struct Kernel {
+    name: &'static str,
+    pub arguments: Vec<SqlType>,
+    pub result: SqlType,
+    body: Body,
+    signature: Signature,
+}
+
+/// The arguments of one call. The analyzer chose their types, so each accessor finds its own kind.
+pub struct Row<'a> {
+    pub kernel: &'a Kernel,
+    pub cells: &'a [Value<'a>],
+}
+
+impl Row<'_> {
+    pub fn int(&self, at: usize) -> i64 {
+        if let Some(Value::Int(value)) = self.cells.get(at) { *value } else { 0 }
+    }
+
+    pub fn float(&self, at: usize) -> f64 {
+        if let Some(Value::Float(value)) = self.cells.get(at) { *value } else { 0.0 }
+    }
+
+    pub fn text(&self, at: usize) -> &str {
+        if let Some(Value::Text(text)) = self.cells.get(at) { text } else { "" }
+    }
+
+    pub fn bytes(&self, at: usize) -> &[u8] {
+        if let Some(Value::Bytes(bytes)) = self.cells.get(at) { bytes } else { &[] }
+    }
+
+    pub fn interval(&self, at: usize) -> IntervalMonthDayNano {
+        if let Some(Value::Interval(value)) = self.cells.get(at) { *value } else { IntervalMonthDayNano::ZERO }
+    }
+
+    pub fn exact(&self, at: usize) -> Exact {
+        Exact::of(&self.cells[at], self.kernel.arguments[at])
+    }
+}
+
+impl Kernel {
+    pub fn new(name: &'static str, arguments: Vec<SqlType>, result: SqlType, body: Body) -> Self {
+        Self { name, arguments, result, body, signature: Signature::variadic_any(Volatility::Immutable) }
+    }
+
+    /// The call as an expression; of constants, its value. A call that fails is left for the run, which
+    /// may never reach it.
+    pub fn call(self, arguments: Vec<Expr>) -> Expr {
+        if let Some(value) = self.fold(&arguments) {
+            return Expr::Literal(value, None);
+        }
+        Expr::ScalarFunction(ScalarFunction::new_udf(Arc::new(ScalarUDF::new_from_impl(self)), arguments))
+    }
+
+    fn fold(&self, arguments: &[Expr]) -> Option<ScalarValue> {
+        let constants = arguments.iter().map(Expr::as_literal).collect::<Option<Vec<_>>>()?;
+        let columns = constants.iter().map(|constant| constant.to_array().ok()).collect::<Option<Vec<_>>>()?;
+        ScalarValue::try_from_array(&self.evaluate(&columns).ok()?, 0).ok()
+    }
+
+    fn evaluate(&self, columns: &[ArrayRef]) -> Result<ArrayRef> {
+        match self.body {
+            Body::Columns(function) => function(self, columns),
+            Body::Cells(function) => self.by_cell(columns, function),
+        }
+    }
+
+    /// Calls `function` for each row. A column body falls back on this for the values that its loop cannot take.
+    pub fn by_cell(&self, columns: &[ArrayRef], function: CellFunction) -> Result<ArrayRef> {
+        let rows = columns.iter().map(|column| column.len()).find(|rows| *rows != 1).unwrap_or(1);
+        let readers = ColumnReader::all(columns)?;
+        let mut results = ColumnBuilder::new(self.result, rows);
+        let mut cells = Vec::with_capacity(columns.len());
+        for row in 0..rows {
+            cells.clear();
+            cells.extend(readers.iter().zip(columns).map(|(reader, column)| reader.get(row.min(column.len() - 1))));
+            if cells.iter().any(Value::is_null) {
+                results.push(&Value::Null)?;
+            } else {
+                results.push(&function(&Row { kernel: self, cells: &cells })?)?;
+            }
+        }
+        Ok(results.finish())
+    }
+
+    fn identity(&self) -> (&str, &[SqlType], SqlType) {
+        (self.name, &self.arguments, self.result)
+    }
+}
+
+impl PartialEq for Kernel {
+    fn eq(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+}
+
+impl Eq for Kernel {}
+
+impl Hash for Kernel {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.identity().hash(state);
+    }
+}
+
+impl ScalarUDFImpl for Kernel {
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    fn return_type(&self, _: &[DataType]) -> DataFusionResult<DataType> {
+        Ok(self.result.arrow())
+    }
+
+    fn is_strict(&self) -> bool {
+        true
+    }
+
+    fn invoke_with_args(&self, call: ScalarFunctionArgs) -> DataFusionResult<ColumnarValue> {
+        if call.number_rows == 0 {
+            // A constant that fails, such as 1/0, must not fail a query that has no row to show it in.
+            return Ok(ColumnarValue::Array(arrow::array::new_empty_array(&self.result.arrow())));
+        }
+        let constant = call.args.iter().all(|argument| matches!(argument, ColumnarValue::Scalar(_)));
+        let columns = call.args.into_iter().map(|argument| argument.into_array(1));
+        let result = self.evaluate(&columns.collect::<DataFusionResult<Vec<_>>>()?).map_err(raise)?;
+        Ok(match constant {
+            true => ColumnarValue::Scalar(ScalarValue::try_from_array(&result, 0)?),
+            false => ColumnarValue::Array(result),
+        })
+    }
+}

@@ -1,0 +1,90 @@
+//! The functions and operators, by family. Each family lists its overloads under PostgreSQL's names and
+//! signatures; adding a function is adding a line to a list.
+//!
+//! - A function that is not listed does not exist, even if DataFusion has one of that name.
+//! - A function's result has exactly the Arrow type of its [`SqlType`].
+
+pub mod aggregate;
+pub mod arithmetic;
+pub mod calendar;
+pub mod cast;
+pub mod decimal;
+pub mod kernel;
+pub mod list;
+pub mod math;
+pub mod series;
+pub mod stock;
+pub mod sum;
+pub mod text;
+pub mod time;
+
+use datafusion::logical_expr::Expr;
+use tricklehouse_types::{Result, SqlType};
+
+use self::cast::{Coercion, rank};
+use self::kernel::{Body, CellFunction, Kernel};
+
+const FAMILIES: [&[Overload]; 4] = [math::OVERLOADS, text::OVERLOADS, time::OVERLOADS, calendar::OVERLOADS];
+
+/// One signature of a function.
+pub struct Overload {
+    pub name: &'static str,
+    pub arguments: &'static [SqlType],
+    pub result: SqlType,
+    /// `None` for DataFusion's function of the same name.
+    function: Option<CellFunction>,
+}
+
+const fn own(name: &'static str, arguments: &'static [SqlType], result: SqlType, function: CellFunction) -> Overload {
+    Overload { name, arguments, result, function: Some(function) }
+}
+
+const fn stock(name: &'static str, arguments: &'static [SqlType], result: SqlType) -> Overload {
+    Overload { name, arguments, result, function: None }
+}
+
+impl Overload {
+    /// The scalar function that takes `given`, where `None` is a constant that has no type yet.
+    pub fn scalar(name: &str, given: &[Option<SqlType>]) -> Option<&'static Self> {
+        Self::best(FAMILIES.into_iter().flatten(), name, given)
+    }
+
+    /// Of those that take `given`, the one with the fewest casts; of several such, the first.
+    fn best<'a>(overloads: impl Iterator<Item = &'a Self>, name: &str, given: &[Option<SqlType>]) -> Option<&'a Self> {
+        let casts = |overload: &Self| {
+            let mut typed = given.iter().zip(overload.arguments).filter_map(|(given, taken)| Some(((*given)?, *taken)));
+            typed.try_fold(0, |casts, (given, taken)| {
+                Coercion::Implicit.allows(given, taken).then(|| casts + usize::from(rank(given) != rank(taken)))
+            })
+        };
+        let named = overloads.filter(|overload| overload.name == name && overload.arguments.len() == given.len());
+        let (_, best) =
+            named.filter_map(|overload| Some((casts(overload)?, overload))).min_by_key(|(casts, _)| *casts)?;
+        Some(best)
+    }
+
+    /// The call, of arguments that have this overload's types.
+    pub fn call(&self, arguments: Vec<Expr>) -> Result<Expr> {
+        match self.function {
+            Some(function) => {
+                Ok(Kernel::new(self.name, self.arguments.into(), self.result, Body::Cells(function)).call(arguments))
+            }
+            None => stock::call(self.name, arguments, self.arguments, self.result),
+        }
+    }
+}
+
+/// The one name of a function that has several.
+pub fn usual_name(name: &str) -> &str {
+    match name {
+        "ceiling" => "ceil",
+        "pow" => "power",
+        "log10" => "log",
+        "char_length" | "character_length" => "length",
+        "substring" => "substr",
+        "every" => "bool_and",
+        "stddev_samp" => "stddev",
+        "variance" => "var_samp",
+        _ => name,
+    }
+}

@@ -1,0 +1,103 @@
+//! Functions of text and bytes. Most are DataFusion's, listed here under PostgreSQL's signatures.
+
+use std::borrow::Cow;
+
+use tricklehouse_types::SqlType::{BigInt, Boolean, Bytea, Integer, Text};
+use tricklehouse_types::{Result, SqlState, SqlType, Value};
+
+use super::kernel::{Body, Kernel, Row};
+use super::{Overload, own, stock};
+
+/// The longest text that a function builds from a count. A failed allocation would end the process.
+const MAX_BUILT_BYTES: i64 = 256 << 20;
+
+pub const OVERLOADS: &[Overload] = &[
+    stock("ascii", &[Text], Integer),
+    stock("bit_length", &[Text], Integer),
+    stock("btrim", &[Text], Text),
+    stock("btrim", &[Text, Text], Text),
+    stock("chr", &[Integer], Text),
+    stock("decode", &[Text, Text], Bytea),
+    stock("encode", &[Bytea, Text], Text),
+    stock("initcap", &[Text], Text),
+    stock("left", &[Text, Integer], Text),
+    stock("length", &[Text], Integer),
+    own("length", &[Bytea], Integer, |row| Ok(Value::Int(row.bytes(0).len() as i64))),
+    stock("lower", &[Text], Text),
+    own("lpad", &[Text, Integer], Text, |row| pad(row, " ", true)),
+    own("lpad", &[Text, Integer, Text], Text, |row| pad(row, row.text(2), true)),
+    stock("ltrim", &[Text], Text),
+    stock("ltrim", &[Text, Text], Text),
+    stock("md5", &[Text], Text),
+    stock("md5", &[Bytea], Text),
+    stock("octet_length", &[Text], Integer),
+    own("octet_length", &[Bytea], Integer, |row| Ok(Value::Int(row.bytes(0).len() as i64))),
+    stock("overlay", &[Text, Text, Integer], Text),
+    stock("overlay", &[Text, Text, Integer, Integer], Text),
+    stock("regexp_count", &[Text, Text], Integer),
+    stock("regexp_like", &[Text, Text], Boolean),
+    stock("regexp_like", &[Text, Text, Text], Boolean),
+    stock("regexp_replace", &[Text, Text, Text], Text),
+    stock("regexp_replace", &[Text, Text, Text, Text], Text),
+    own("repeat", &[Text, Integer], Text, |row| Ok(row.text(0).repeat(count(row.int(1), row.text(0).len())?).into())),
+    stock("replace", &[Text, Text, Text], Text),
+    stock("reverse", &[Text], Text),
+    stock("right", &[Text, Integer], Text),
+    own("rpad", &[Text, Integer], Text, |row| pad(row, " ", false)),
+    own("rpad", &[Text, Integer, Text], Text, |row| pad(row, row.text(2), false)),
+    stock("rtrim", &[Text], Text),
+    stock("rtrim", &[Text, Text], Text),
+    stock("sha256", &[Bytea], Bytea),
+    stock("sha512", &[Bytea], Bytea),
+    stock("split_part", &[Text, Text, Integer], Text),
+    stock("starts_with", &[Text, Text], Boolean),
+    stock("strpos", &[Text, Text], Integer),
+    stock("substr", &[Text, Integer], Text),
+    stock("substr", &[Text, Integer, Integer], Text),
+    own("to_hex", &[Integer], Text, |row| Ok(format!("{:x}", row.int(0) as i32).into())),
+    own("to_hex", &[BigInt], Text, |row| Ok(format!("{:x}", row.int(0)).into())),
+    stock("translate", &[Text, Text, Text], Text),
+    stock("upper", &[Text], Text),
+    // What operators and keywords call.
+    own("bpchar", &[Text], Text, |row| Ok(row.text(0).trim_end_matches(' ').to_owned().into())),
+    own("byteacat", &[Bytea, Bytea], Bytea, |row| Ok(Value::Bytes(Cow::Owned([row.bytes(0), row.bytes(1)].concat())))),
+    own("like_escape", &[Text, Text], Text, like_escape),
+];
+
+/// Gives a value as a client sees it, which for a boolean is not what a cast to text gives.
+pub fn shown(of: SqlType) -> Kernel {
+    Kernel::new("shown", vec![of], Text, Body::Cells(|row| Ok(row.kernel.arguments[0].display(&row.cells[0]).into())))
+}
+
+fn count(asked: i64, bytes_each: usize) -> Result<usize> {
+    match asked.max(0) {
+        count if count * bytes_each as i64 <= MAX_BUILT_BYTES => Ok(count as usize),
+        _ => Err(SqlState::PROGRAM_LIMIT_EXCEEDED.error("requested length too large")),
+    }
+}
+
+fn pad(row: &Row<'_>, fill: &str, before: bool) -> Result<Value<'static>> {
+    let length = count(row.int(1), char::MAX.len_utf8())?;
+    let kept: String = row.text(0).chars().take(length).collect();
+    let padding: String = fill.chars().cycle().take(length - kept.chars().count()).collect();
+    Ok(if before { padding + &kept } else { kept + &padding }.into())
+}
+
+/// Respells a `LIKE` pattern to have the backslash as its escape.
+fn like_escape(row: &Row<'_>) -> Result<Value<'static>> {
+    let mut escapes = row.text(1).chars();
+    let (escape, None) = (escapes.next(), escapes.next()) else {
+        return Err(SqlState::INVALID_PARAMETER_VALUE.error("the escape string must be empty or one character"));
+    };
+    let (mut pattern, mut escaped) = (String::new(), false);
+    for letter in row.text(0).chars() {
+        match letter {
+            _ if escaped => pattern.push(letter),
+            _ if Some(letter) == escape => pattern.push('\\'),
+            '\\' => pattern.push_str("\\\\"),
+            _ => pattern.push(letter),
+        }
+        escaped = !escaped && Some(letter) == escape;
+    }
+    Ok(pattern.into())
+}

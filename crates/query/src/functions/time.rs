@@ -1,0 +1,194 @@
+//! Arithmetic on dates, times, timestamps and intervals.
+//!
+//! The session's time zone is UTC, so a `timestamp` and a `timestamptz` share their code.
+
+use arrow::datatypes::IntervalMonthDayNano;
+use chrono::{DateTime, Datelike, Months, NaiveDate, NaiveDateTime, Offset, TimeZone};
+use tricklehouse_types::SqlType::{Date, Double, Integer, Interval, Text, Time, Timestamp, TimestampTz};
+use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value};
+
+use super::kernel::{Body, Kernel, Row};
+use super::{Overload, own};
+use crate::error::division_by_zero;
+
+pub const MICROS_PER_SECOND: i64 = 1_000_000;
+pub const MICROS_PER_DAY: i64 = 86_400 * MICROS_PER_SECOND;
+/// What an interval's month counts as when there is no date to count from.
+pub const DAYS_PER_MONTH: i64 = 30;
+
+pub const OVERLOADS: &[Overload] = &[
+    own("add", &[Date, Integer], Date, |row| Date.moment((row.int(0) + row.int(1)).into())),
+    own("add", &[Integer, Date], Date, |row| Date.moment((row.int(0) + row.int(1)).into())),
+    own("add", &[Interval, Interval], Interval, |row| Span::of(row, 0).plus(Span::of(row, 1)).value()),
+    own("add", &[Timestamp, Interval], Timestamp, |row| Span::of(row, 1).after(row.int(0))),
+    own("add", &[Interval, Timestamp], Timestamp, |row| Span::of(row, 0).after(row.int(1))),
+    own("add", &[TimestampTz, Interval], TimestampTz, |row| Span::of(row, 1).after(row.int(0))),
+    own("add", &[Interval, TimestampTz], TimestampTz, |row| Span::of(row, 0).after(row.int(1))),
+    own("add", &[Time, Interval], Time, |row| Ok(Span::of(row, 1).around_the_clock(row.int(0)))),
+    own("add", &[Interval, Time], Time, |row| Ok(Span::of(row, 0).around_the_clock(row.int(1)))),
+    own("subtract", &[Date, Date], Integer, |row| Ok(Value::Int(row.int(0) - row.int(1)))),
+    own("subtract", &[Date, Integer], Date, |row| Date.moment((row.int(0) - row.int(1)).into())),
+    own("subtract", &[Interval, Interval], Interval, |row| Span::of(row, 0).plus(Span::of(row, 1).negated()).value()),
+    own("subtract", &[Timestamp, Timestamp], Interval, between),
+    own("subtract", &[TimestampTz, TimestampTz], Interval, between),
+    own("subtract", &[Timestamp, Interval], Timestamp, |row| Span::of(row, 1).negated().after(row.int(0))),
+    own("subtract", &[TimestampTz, Interval], TimestampTz, |row| Span::of(row, 1).negated().after(row.int(0))),
+    own("subtract", &[Time, Time], Interval, |row| Span::new(0, 0, row.int(0) - row.int(1)).value()),
+    own("subtract", &[Time, Interval], Time, |row| Ok(Span::of(row, 1).negated().around_the_clock(row.int(0)))),
+    own("negate", &[Interval], Interval, |row| Span::of(row, 0).negated().value()),
+    own("multiply", &[Interval, Double], Interval, |row| Span::of(row, 0).scaled(|part| part * row.float(1))),
+    own("multiply", &[Double, Interval], Interval, |row| Span::of(row, 1).scaled(|part| part * row.float(0))),
+    own("divide", &[Interval, Double], Interval, |row| match row.float(1) {
+        0.0 => Err(division_by_zero()),
+        divisor => Span::of(row, 0).scaled(|part| part / divisor),
+    }),
+    own("make_date", &[Integer, Integer, Integer], Date, make_date),
+    own("to_timestamp", &[Double], TimestampTz, |row| match (row.float(0) * 1e6).round() {
+        micros if micros.is_finite() => TimestampTz.moment(micros as i128),
+        _ => Err(out_of_range(Timestamp)),
+    }),
+    own("date_bin", &[Interval, Timestamp, Timestamp], Timestamp, date_bin),
+    own("date_bin", &[Interval, TimestampTz, TimestampTz], TimestampTz, date_bin),
+    own("timezone", &[Text, TimestampTz], Timestamp, |row| {
+        let east = zone(row.text(0))?.offset_from_utc_datetime(&civil(row.int(1))?).fix().local_minus_utc();
+        Timestamp.moment(i128::from(row.int(1)) + i128::from(i64::from(east) * MICROS_PER_SECOND))
+    }),
+    own("timezone", &[Text, Timestamp], TimestampTz, |row| {
+        let local = format!("{} {}", Timestamp.display(&row.cells[1]), zone_name(row.text(0))?);
+        Ok(TimestampTz.parse_text(&local)?.into_owned())
+    }),
+];
+
+/// An interval, with room to overflow in.
+#[derive(Clone, Copy, Debug)]
+pub struct Span {
+    pub months: i64,
+    pub days: i64,
+    pub micros: i64,
+}
+
+impl From<IntervalMonthDayNano> for Span {
+    fn from(interval: IntervalMonthDayNano) -> Self {
+        Self::new(interval.months.into(), interval.days.into(), interval.nanoseconds / 1000)
+    }
+}
+
+impl Span {
+    pub fn new(months: i64, days: i64, micros: i64) -> Self {
+        Self { months, days, micros }
+    }
+
+    pub fn of(row: &Row<'_>, at: usize) -> Self {
+        row.interval(at).into()
+    }
+
+    pub fn value(self) -> Result<Value<'static>> {
+        match (self.months.try_into(), self.days.try_into(), self.micros.checked_mul(1000)) {
+            (Ok(months), Ok(days), Some(nanos)) => Ok(Value::Interval(IntervalMonthDayNano::new(months, days, nanos))),
+            _ => Err(out_of_range(Interval)),
+        }
+    }
+
+    /// The microseconds by which intervals compare.
+    pub fn length(self) -> i128 {
+        i128::from(self.months * DAYS_PER_MONTH + self.days) * i128::from(MICROS_PER_DAY) + i128::from(self.micros)
+    }
+
+    /// The timestamp this long after `start`. A month's step stops at the end of a shorter month.
+    pub fn after(self, mut start: i64) -> Result<Value<'static>> {
+        if self.months != 0 {
+            let (time, months) = (civil(start)?, Months::new(self.months.unsigned_abs() as u32));
+            let moved = if self.months > 0 { time.checked_add_months(months) } else { time.checked_sub_months(months) };
+            start = moved.ok_or_else(|| out_of_range(Timestamp))?.and_utc().timestamp_micros();
+        }
+        Timestamp.moment(i128::from(start) + Self { months: 0, ..self }.length())
+    }
+
+    fn plus(self, other: Self) -> Self {
+        Self::new(self.months + other.months, self.days + other.days, self.micros + other.micros)
+    }
+
+    fn negated(self) -> Self {
+        Self::new(-self.months, -self.days, -self.micros)
+    }
+
+    fn around_the_clock(self, time: i64) -> Value<'static> {
+        Value::Int((time + self.micros).rem_euclid(MICROS_PER_DAY))
+    }
+
+    /// Scales each field. A fraction of a month becomes days, and a fraction of a day becomes time.
+    fn scaled(self, scale: impl Fn(f64) -> f64) -> Result<Value<'static>> {
+        let settled = |value: f64| (value * 1e6).round() / 1e6;
+        let (months, days) = (scale(self.months as f64), scale(self.days as f64));
+        let month_days = settled(months.fract() * DAYS_PER_MONTH as f64);
+        let seconds = settled((days.fract() + month_days.fract()) * 86_400.0);
+        let carried = (seconds / 86_400.0).trunc();
+        let micros = (scale(self.micros as f64) + (seconds - carried * 86_400.0) * 1e6).round_ties_even();
+        if !micros.is_finite() {
+            return Err(out_of_range(Interval));
+        }
+        Self::new(months as i64, (days.trunc() + month_days.trunc() + carried) as i64, micros as i64).value()
+    }
+}
+
+/// Gives the number by which an interval compares: Arrow would put one day after 25 hours.
+pub fn interval_length() -> Kernel {
+    let result = SqlType::Decimal { precision: 38, scale: 0 };
+    Kernel::new("length", vec![Interval], result, Body::Cells(|row| Ok(Value::Decimal(Span::of(row, 0).length()))))
+}
+
+pub fn civil(micros: i64) -> Result<NaiveDateTime> {
+    Ok(DateTime::from_timestamp_micros(micros).ok_or_else(|| out_of_range(Timestamp))?.naive_utc())
+}
+
+pub fn days_since_epoch(date: NaiveDate) -> i64 {
+    i64::from(date.num_days_from_ce() - DateTime::UNIX_EPOCH.num_days_from_ce())
+}
+
+fn between(row: &Row<'_>) -> Result<Value<'static>> {
+    let micros = row.int(0).checked_sub(row.int(1)).ok_or_else(|| out_of_range(Interval))?;
+    Span::new(0, micros / MICROS_PER_DAY, micros % MICROS_PER_DAY).value()
+}
+
+fn make_date(row: &Row<'_>) -> Result<Value<'static>> {
+    let (year, month, day) = (row.int(0), row.int(1), row.int(2));
+    // There is no year 0: -1 is 1 BC.
+    let date = NaiveDate::from_ymd_opt((year + i64::from(year < 0)) as i32, month as u32, day as u32);
+    let date = date.filter(|_| year != 0).ok_or_else(|| {
+        SqlState::DATETIME_FIELD_OVERFLOW.error(format!("date field value out of range: {year}-{month:02}-{day:02}"))
+    })?;
+    Date.moment(days_since_epoch(date).into())
+}
+
+fn date_bin(row: &Row<'_>) -> Result<Value<'static>> {
+    let (stride, time, origin) = (Span::of(row, 0), i128::from(row.int(1)), i128::from(row.int(2)));
+    if stride.months != 0 {
+        return Err(SqlError::unsupported("a stride of months or years"));
+    }
+    if stride.length() <= 0 {
+        return Err(SqlState::DATETIME_FIELD_OVERFLOW.error("stride must be greater than zero"));
+    }
+    Timestamp.moment(time - (time - origin).rem_euclid(stride.length()))
+}
+
+/// A zone's name. An offset is refused, because PostgreSQL reads its sign the other way round here.
+fn zone_name(name: &str) -> Result<&str> {
+    match name.starts_with(|first: char| first.is_ascii_alphabetic()) {
+        true => Ok(name),
+        false => {
+            Err(SqlError::unsupported(format!("the time zone \"{name}\""))
+                .with_hint("Use a name such as Europe/Paris."))
+        }
+    }
+}
+
+fn zone(name: &str) -> Result<arrow::array::timezone::Tz> {
+    let known = zone_name(name)?.parse().or_else(|_| name.to_uppercase().parse());
+    known.map_err(|_| SqlState::INVALID_PARAMETER_VALUE.error(format!("time zone \"{name}\" not recognized")))
+}
+
+#[cold]
+pub fn out_of_range(sql_type: SqlType) -> SqlError {
+    let name = if sql_type == Interval { "interval" } else { "timestamp" };
+    SqlState::DATETIME_FIELD_OVERFLOW.error(format!("{name} out of range"))
+}

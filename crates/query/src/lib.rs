@@ -1,0 +1,34 @@
+//! DataFusion over a snapshot, with PostgreSQL's semantics. Reads; never writes.
+//!
+//! A parsed query goes through four layers:
+//!
+//! | layer | job |
+//! |---|---|
+//! | `syntax` | names, types, and the depth of the tree |
+//! | `analyze` | PostgreSQL's rules for names and types, giving a DataFusion plan |
+//! | `functions` | the operators, casts, functions and aggregates that the plan calls |
+//! | [`Plan`] | optimizes it and runs it on the [`Engine`]'s own threads |
+
+mod analyze;
+mod compiled;
+mod engine;
+mod error;
+mod functions;
+mod plan;
+mod scope;
+mod syntax;
+mod table;
+
+pub use datafusion::catalog::TableProvider;
+pub use datafusion::common::ScalarValue;
+pub use datafusion::execution::memory_pool::MemoryPool;
+pub use datafusion::sql::sqlparser;
+
+pub use compiled::Compiled;
+pub use engine::Engine;
+pub use plan::{Batches, Plan};
+pub use scope::{Catalog, Input, Parameters, Scope, Target};
+pub use syntax::depth::{check_size, make_shallow};
+pub use syntax::names::{column_name, identifier};
+pub use syntax::types::sql_type;
+pub use table::memory_table;

@@ -1,0 +1,201 @@
+//! A query that has been checked and typed, and the running of it.
+//!
+//! - All work that grows with the data happens on the engine's threads, never on the caller's.
+//! - A result ends only when it is whole: whatever stops a query early, a panic too, is its last item.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Instant;
+
+use arrow::array::{ArrayRef, RecordBatch};
+use arrow::datatypes::SchemaRef;
+use datafusion::common::ScalarValue;
+use datafusion::common::tree_node::TreeNode;
+use datafusion::execution::SessionState;
+use datafusion::logical_expr::{Expr, LogicalPlan};
+use datafusion::physical_plan::display::DisplayableExecutionPlan;
+use datafusion::physical_plan::joins::HashJoinExec;
+use datafusion::physical_plan::metrics::MetricType;
+use datafusion::physical_plan::{ExecutionPlan, execute_stream};
+use futures::stream::{self, BoxStream};
+use futures::{FutureExt, StreamExt};
+use tokio::sync::mpsc;
+use tokio::task::JoinHandle;
+use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
+
+use crate::analyze::Analysis;
+use crate::compiled::{batch, evaluate, evaluate_constant, physical};
+use crate::engine::Shared;
+use crate::error::{Translate, contained, panicked};
+use crate::table::schema;
+
+/// How far a query may run ahead of its reader.
+const BUFFERED_BATCHES: usize = 2;
+
+/// A query's rows. Each column has exactly its [`SqlType`]'s Arrow type. Dropping this stops the query.
+pub type Batches = BoxStream<'static, Result<RecordBatch>>;
+
+/// A query, ready to run.
+pub struct Plan {
+    engine: Arc<Shared>,
+    logical: LogicalPlan,
+    parameters: Vec<SqlType>,
+    columns: Vec<(String, SqlType)>,
+}
+
+impl Plan {
+    pub(crate) fn new(engine: Arc<Shared>, analysis: Analysis<LogicalPlan>) -> Self {
+        Self { engine, logical: analysis.result, parameters: analysis.parameters, columns: analysis.columns }
+    }
+
+    pub fn parameters(&self) -> &[SqlType] {
+        &self.parameters
+    }
+
+    /// The names and types of the result. Names may repeat.
+    pub fn columns(&self) -> &[(String, SqlType)] {
+        &self.columns
+    }
+
+    /// Starts the query.
+    pub fn run(self) -> Batches {
+        let schema = schema(self.columns.iter().map(|(name, sql_type)| (name.as_str(), *sql_type)));
+        if reads_nothing(&self.logical) {
+            return stream::iter([contained(|| labelled(&compute(&self.logical)?, &schema))]).boxed();
+        }
+        let (sender, receiver) = mpsc::channel(BUFFERED_BATCHES);
+        let task = Task::spawn(&Arc::clone(&self.engine), async move {
+            self.execute(Some(&Reader { sender, schema })).await.map(drop)
+        });
+        stream::unfold(Some((receiver, task)), async |running| {
+            let (mut receiver, task) = running?;
+            match receiver.recv().await {
+                Some(batch) => Some((Ok(batch), Some((receiver, task)))),
+                None => task.finish().await.err().map(|error| (Err(error), None)),
+            }
+        })
+        .boxed()
+    }
+
+    /// The plan, a line for each operator. With `analyze`, the query is run and each line has its counts.
+    pub async fn explain(self, analyze: bool, verbose: bool) -> Result<Vec<String>> {
+        let task = Task::spawn(&Arc::clone(&self.engine), async move {
+            let started = Instant::now();
+            let plan = if analyze { self.execute(None).await? } else { self.optimize(&self.engine.hash_joins).await? };
+            let elapsed = started.elapsed();
+            let shown = match (analyze, verbose) {
+                (false, _) => DisplayableExecutionPlan::new(plan.as_ref()),
+                (true, false) => {
+                    DisplayableExecutionPlan::with_metrics(plan.as_ref()).set_metric_types(vec![MetricType::Summary])
+                }
+                (true, true) => DisplayableExecutionPlan::with_metrics(plan.as_ref()),
+            };
+            let mut lines: Vec<_> =
+                shown.set_show_statistics(verbose).indent(verbose).to_string().lines().map(str::to_owned).collect();
+            lines.extend(analyze.then(|| format!("Execution Time: {:.3} ms", elapsed.as_secs_f64() * 1000.0)));
+            Ok(lines)
+        });
+        task.finish().await
+    }
+
+    async fn optimize(&self, session: &SessionState) -> Result<Arc<dyn ExecutionPlan>> {
+        session.create_physical_plan(&self.logical).await.translate()
+    }
+
+    /// Runs the query to its end, and gives the plan that did so.
+    async fn execute(&self, reader: Option<&Reader>) -> Result<Arc<dyn ExecutionPlan>> {
+        let plan = self.optimize(&self.engine.hash_joins).await?;
+        let mut delivered = false;
+        let outcome = self.drain(&plan, reader, &mut delivered).await;
+        let has_hash_join = || plan.exists(|node| Ok(node.is::<HashJoinExec>())).unwrap_or(false);
+        match outcome {
+            Err(error) if error.state() == SqlState::OUT_OF_MEMORY && !delivered && has_hash_join() => {
+                drop(plan);
+                let plan = self.optimize(&self.engine.merge_joins).await?;
+                self.drain(&plan, reader, &mut delivered).await.map(|()| plan)
+            }
+            outcome => outcome.map(|()| plan),
+        }
+    }
+
+    async fn drain(&self, plan: &Arc<dyn ExecutionPlan>, reader: Option<&Reader>, delivered: &mut bool) -> Result<()> {
+        let mut batches = execute_stream(Arc::clone(plan), Arc::clone(&self.engine.task)).translate()?;
+        while let Some(batch) = batches.next().await {
+            let batch = batch.translate()?;
+            if let Some(Reader { sender, schema }) = reader.filter(|_| batch.num_rows() > 0) {
+                *delivered = true;
+                sender.send(labelled(&batch, schema)?).await.map_err(|_| stopped())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+struct Reader {
+    sender: mpsc::Sender<RecordBatch>,
+    schema: SchemaRef,
+}
+
+/// Work on the engine's threads, which stops when this is dropped.
+struct Task<T> {
+    handle: JoinHandle<Result<T>>,
+    /// The threads must outlive the work.
+    _engine: Arc<Shared>,
+}
+
+impl<T: Send + 'static> Task<T> {
+    fn spawn(engine: &Arc<Shared>, work: impl Future<Output = Result<T>> + Send + 'static) -> Self {
+        let work =
+            AssertUnwindSafe(work).catch_unwind().map(|outcome| outcome.unwrap_or_else(|panic| Err(panicked(&*panic))));
+        Self { handle: engine.threads.spawn(work), _engine: Arc::clone(engine) }
+    }
+
+    async fn finish(mut self) -> Result<T> {
+        (&mut self.handle).await.map_err(|_| stopped())?
+    }
+}
+
+impl<T> Drop for Task<T> {
+    fn drop(&mut self) {
+        self.handle.abort();
+    }
+}
+
+fn stopped() -> SqlError {
+    SqlState::QUERY_CANCELED.error("the query was stopped")
+}
+
+fn labelled(rows: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
+    batch(Arc::clone(schema), rows.columns().to_vec(), rows.num_rows())
+}
+
+/// Whether the plan is `SELECT 1` or `VALUES`, which take less time to compute than to optimize.
+fn reads_nothing(plan: &LogicalPlan) -> bool {
+    let reads = |expr: &Expr| expr.exists(|expr| Ok(matches!(expr, Expr::ScalarSubquery(_)))).unwrap_or(true);
+    match plan {
+        LogicalPlan::Projection(projection) => reads_nothing(&projection.input) && !projection.expr.iter().any(reads),
+        LogicalPlan::EmptyRelation(_) | LogicalPlan::Values(_) => true,
+        _ => false,
+    }
+}
+
+fn compute(plan: &LogicalPlan) -> Result<RecordBatch> {
+    let schema = Arc::clone(plan.schema().inner());
+    let (columns, rows): (Result<Vec<ArrayRef>>, _) = match plan {
+        LogicalPlan::Projection(projection) => {
+            let input = compute(&projection.input)?;
+            let column = |expr| evaluate(&physical(expr, projection.input.schema())?, &input);
+            (projection.expr.iter().map(column).collect(), input.num_rows())
+        }
+        LogicalPlan::Values(values) => {
+            let column = |at: usize| {
+                let cells = values.values.iter().map(|row| evaluate_constant("VALUES", &row[at]));
+                ScalarValue::iter_to_array(cells.collect::<Result<Vec<_>>>()?).translate()
+            };
+            ((0..schema.fields().len()).map(column).collect(), values.values.len())
+        }
+        _ => (Ok(Vec::new()), 1),
+    };
+    let fields = schema.fields().iter().map(|field| field.as_ref().clone().with_nullable(true));
+    batch(Arc::new(arrow::datatypes::Schema::new(fields.collect::<Vec<_>>())), columns?, rows)
+}

@@ -1,0 +1,53 @@
+//! What a statement is planned against: its tables, its moment, its parameters and the columns it fills.
+
+use std::sync::Arc;
+
+use datafusion::catalog::TableProvider;
+use datafusion::common::ScalarValue;
+use tricklehouse_types::{Result, SqlType, Value};
+
+/// All that a statement can learn from its session.
+#[derive(Clone)]
+pub struct Scope {
+    pub catalog: Arc<dyn Catalog>,
+    /// When the transaction began, for `now()`.
+    pub now_micros: i64,
+    /// For `current_commit()`.
+    pub commit: u64,
+    /// For `current_user`.
+    pub user: Arc<str>,
+}
+
+/// The tables of one snapshot. A name reaches nothing but what this gives for it.
+pub trait Catalog: Send + Sync {
+    /// The table of this name, or the error 42P01.
+    fn table(&self, schema: Option<&str>, name: &str) -> Result<Arc<dyn TableProvider>>;
+
+    /// The rows of a function in `FROM`; `None` leaves the name to the built-in ones.
+    ///
+    /// Each argument has the Arrow type of its [`SqlType`]: `'t'` is a `Utf8View`, and `41` an `Int32`.
+    /// While a statement is only described, a parameter is a NULL.
+    fn table_function(&self, name: &str, arguments: &[ScalarValue]) -> Result<Option<Arc<dyn TableProvider>>>;
+}
+
+/// What is known of `$1`, `$2` and so on.
+#[derive(Clone, Copy)]
+pub enum Parameters<'a> {
+    /// The statement is only described. A type that is left out follows from the parameter's use.
+    Declared(&'a [Option<SqlType>]),
+    Bound(&'a [SqlType], &'a [Value<'a>]),
+}
+
+/// The column that an output is stored in. The output gets the column's type by an assignment cast.
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub column: String,
+    pub sql_type: SqlType,
+}
+
+/// A row that compiled expressions read, such as `excluded`.
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub qualifier: String,
+    pub columns: Vec<(String, SqlType)>,
+}

@@ -1,0 +1,169 @@
+//! Keeps a long statement from overflowing the stack, which would end the process.
+//!
+//! The parser limits nesting, but builds `a OR b OR c …` as a tree as deep as it is long, and such a
+//! tree is dropped, cloned and printed by recursion. Two steps make it safe on a stack of 2 MB:
+//!
+//! 1. [`check_size`], before parsing, bounds the tree so that it can be dropped.
+//! 2. [`make_shallow`], right after, balances `AND` and `OR` and refuses what is then still too deep.
+
+use std::ops::ControlFlow;
+
+use datafusion::sql::sqlparser::ast::{BinaryOperator, Expr, Query, SetExpr, Value, VisitMut, VisitorMut};
+use datafusion::sql::sqlparser::keywords::Keyword;
+use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
+use tricklehouse_types::{Result, SqlError, SqlState};
+
+/// The most operators and keywords on one path from a statement's root.
+const MAX_CHAIN: usize = 12_000;
+/// The deepest tree that the analyzer and DataFusion are given.
+const MAX_DEPTH: usize = 200;
+/// A chain no longer than this is left as written. A balanced one is always shorter.
+const SHORT_CHAIN: usize = 16;
+
+/// The bound on the depth of what stands between one pair of brackets.
+#[derive(Default)]
+struct Bracket {
+    /// Set operators, whose chain goes on past commas.
+    sets: usize,
+    /// The operators of the current item of a list, and the deepest bracket in it.
+    operators: usize,
+    inner: usize,
+    deepest_item: usize,
+}
+
+impl Bracket {
+    fn end_item(&mut self) {
+        self.deepest_item = self.deepest_item.max(self.operators + self.inner);
+        (self.operators, self.inner) = (0, 0);
+    }
+
+    fn depth(&self) -> usize {
+        self.sets + self.deepest_item.max(self.operators + self.inner)
+    }
+}
+
+/// Refuses, with 54001, tokens that could parse to a tree too deep to drop. Lists may be of any length.
+pub fn check_size(tokens: &[TokenWithSpan]) -> Result<()> {
+    if tokens.len() <= MAX_CHAIN {
+        return Ok(());
+    }
+    let (mut open, mut current) = (Vec::new(), Bracket::default());
+    for token in tokens {
+        let keyword = if let Token::Word(word) = &token.token { Some(word.keyword) } else { None };
+        match (&token.token, keyword) {
+            (Token::LParen | Token::LBracket, _) | (_, Some(Keyword::CASE)) => open.push(std::mem::take(&mut current)),
+            (Token::RParen | Token::RBracket, _) | (_, Some(Keyword::END)) => {
+                if let Some(outer) = open.pop() {
+                    let inner = current.depth().max(outer.inner);
+                    current = Bracket { inner, operators: outer.operators + 1, ..outer };
+                }
+            }
+            (Token::SemiColon, _) => (open, current) = Default::default(),
+            (Token::Comma, _) | (_, Some(Keyword::WHEN)) => current.end_item(),
+            (_, Some(Keyword::UNION | Keyword::INTERSECT | Keyword::EXCEPT | Keyword::MINUS)) => current.sets += 1,
+            (Token::Whitespace(_) | Token::Number(..) | Token::SingleQuotedString(_) | Token::Placeholder(_), _) => {}
+            (Token::Period, _) | (_, Some(Keyword::NoKeyword)) => {}
+            _ => current.operators += 1,
+        }
+        if current.depth() > MAX_CHAIN {
+            return Err(too_complex());
+        }
+    }
+    Ok(())
+}
+
+/// Balances the long chains of `AND` and `OR` in a statement, a query or an expression, in their order.
+/// Refuses, with 54001, one that is too deep even so.
+pub fn make_shallow(tree: &mut impl VisitMut) -> Result<()> {
+    match tree.visit(&mut Balancer { depth: 0 }) {
+        ControlFlow::Continue(()) => Ok(()),
+        ControlFlow::Break(()) => Err(too_complex()),
+    }
+}
+
+pub fn too_complex() -> SqlError {
+    SqlState::STATEMENT_TOO_COMPLEX
+        .error("the statement is too complex")
+        .with_hint("Write a long chain of operators as IN, VALUES or a join, or split the statement.")
+}
+
+struct Balancer {
+    depth: usize,
+}
+
+impl Balancer {
+    fn descend(&mut self, levels: usize) -> ControlFlow<()> {
+        self.depth += levels;
+        if self.depth > MAX_DEPTH { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    fn ascend(&mut self, levels: usize) -> ControlFlow<()> {
+        self.depth -= levels;
+        ControlFlow::Continue(())
+    }
+}
+
+impl VisitorMut for Balancer {
+    type Break = ();
+
+    fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<()> {
+        self.descend(set_depth(&query.body))
+    }
+
+    fn post_visit_query(&mut self, query: &mut Query) -> ControlFlow<()> {
+        self.ascend(set_depth(&query.body))
+    }
+
+    fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<()> {
+        if let Expr::BinaryOp { op: op @ (BinaryOperator::And | BinaryOperator::Or), .. } = expr {
+            let op = op.clone();
+            balance(expr, &op);
+        }
+        self.descend(1)
+    }
+
+    fn post_visit_expr(&mut self, _: &mut Expr) -> ControlFlow<()> {
+        self.ascend(1)
+    }
+}
+
+#[recursive::recursive]
+fn set_depth(body: &SetExpr) -> usize {
+    match body {
+        SetExpr::SetOperation { left, right, .. } => 1 + set_depth(left).max(set_depth(right)),
+        _ => 1,
+    }
+}
+
+fn balance(chain: &mut Expr, operator: &BinaryOperator) {
+    let spine = std::iter::successors(Some(&*chain), |expr| match expr {
+        Expr::BinaryOp { left, op, .. } if op == operator => Some(&**left),
+        _ => None,
+    });
+    if spine.take(SHORT_CHAIN + 1).count() <= SHORT_CHAIN {
+        return;
+    }
+    let (mut rest, mut terms) = (std::mem::replace(chain, Expr::value(Value::Null)), Vec::new());
+    let first = loop {
+        match rest {
+            Expr::BinaryOp { left, op, right } if op == *operator => {
+                terms.push(*right);
+                rest = *left;
+            }
+            first => break first,
+        }
+    };
+    let join = |left, right| Expr::BinaryOp { left: Box::new(left), op: operator.clone(), right: Box::new(right) };
+    if let Some(balanced) = balanced(std::iter::once(first).chain(terms.into_iter().rev()).collect(), &join) {
+        *chain = balanced;
+    }
+}
+
+/// Joins `terms`, in their order, into a tree of the least depth.
+pub fn balanced<T>(mut terms: Vec<T>, join: &impl Fn(T, T) -> T) -> Option<T> {
+    if terms.len() <= 1 {
+        return terms.pop();
+    }
+    let right = terms.split_off(terms.len() / 2);
+    Some(join(balanced(terms, join)?, balanced(right, join)?))
+}

@@ -1,0 +1,5 @@
+//! What can be told from a statement's text alone: names, types, and whether it is too deep to handle.
+
+pub mod depth;
+pub mod names;
+pub mod types;
