@@ -118,6 +118,9 @@ fn config(limit: &MemoryLimit) -> SessionConfig {
     options.execution.skip_physical_aggregate_schema_check = true;
     // These rules move the fields of structs, which we do not have.
     options.optimizer.enable_leaf_expression_pushdown = false;
+    // A scan's estimate comes from a sample, and is good enough to keep a small query on one thread.
+    options.execution.use_row_number_estimates_to_optimize_partitioning = true;
+    options.optimizer.enable_aggregate_dynamic_filter_pushdown = false;
     if let MemoryLimit::Finite(bytes) = limit {
         let each = bytes / (16 * options.execution.target_partitions);
         options.execution.sort_spill_reservation_bytes = each.min(options.execution.sort_spill_reservation_bytes);

@@ -1,6 +1,6 @@
 //! DataFusion over a snapshot, with PostgreSQL's semantics. Reads; never writes.
 //!
-//! A parsed query goes through four layers:
+//! A parsed query goes through these layers:
 //!
 //! | layer | job |
 //! |---|---|
@@ -8,13 +8,16 @@
 //! | `analyze` | PostgreSQL's rules for names and types, giving a DataFusion plan |
 //! | `functions` | the operators, casts, functions and aggregates that the plan calls |
 //! | [`Plan`] | optimizes it and runs it on the [`Engine`]'s own threads |
+//! | `scan` | reads a table of the store for it |
 
 mod analyze;
 mod compiled;
 mod engine;
 mod error;
 mod functions;
+mod memory;
 mod plan;
+mod scan;
 mod scope;
 mod syntax;
 mod table;
@@ -26,7 +29,9 @@ pub use datafusion::sql::sqlparser;
 
 pub use compiled::Compiled;
 pub use engine::Engine;
+pub use memory::memory_pool;
 pub use plan::{Batches, Plan};
+pub use scan::{changes, recent, table, table_with_row_ids};
 pub use scope::{Catalog, Input, Parameters, Scope, Target};
 pub use syntax::depth::{check_size, make_shallow};
 pub use syntax::names::{column_name, identifier};

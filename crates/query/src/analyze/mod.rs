@@ -39,6 +39,7 @@ use tricklehouse_types::{Result, SqlError, SqlType, Value};
 
 use self::namespace::{Clause, Entry, Level, Relation};
 use self::query::Cte;
+pub use self::subquery::has_subquery;
 use self::typed::{Kind, Typed};
 use crate::error::Translate;
 use crate::scope::{Input, Scope, Target};
