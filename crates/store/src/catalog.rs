@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tricklehouse_types::{SqlType, Value};
 
 use crate::codec::row;
-use crate::{ColumnId, Result};
+use crate::{ColumnId, OnConflict, Result};
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Debug, Serialize, Deserialize)]
 pub struct TableName {
@@ -148,6 +148,31 @@ impl TableDef {
         self.column_mut(id).dropped = true;
         self.cluster_by.retain(|kept| *kept != id);
         self.additive.retain(|kept| *kept != id);
+    }
+
+    /// How many columns it has had, dropped ones included.
+    pub fn columns_ever(&self) -> usize {
+        self.slots.len()
+    }
+
+    /// What an insert that says nothing about conflicts does in this table.
+    pub fn plain_insert(&self) -> OnConflict {
+        if self.additive.is_empty() { OnConflict::Refuse } else { OnConflict::Add }
+    }
+
+    /// The rule that overwrites `columns` of the row with the same key.
+    pub fn overwriting(&self, columns: Vec<ColumnId>) -> OnConflict {
+        if columns.len() == self.columns().count() { OnConflict::Replace } else { OnConflict::Update(columns) }
+    }
+
+    /// The same definition for a new table that will hold a copy of the rows, without the dropped columns.
+    pub fn for_rebuild(&self) -> Self {
+        let renumber = |id: &ColumnId| ColumnId(self.position(*id) as u32);
+        let slots =
+            self.columns().map(|old| Column { id: renumber(&old.id), missing: row::NULL_FIELD.into(), ..old.clone() });
+        let [key, cluster_by, additive] =
+            [&self.key, &self.cluster_by, &self.additive].map(|ids| ids.iter().map(renumber).collect());
+        Self { slots: slots.collect(), key, cluster_by, additive, rebuilt: true, ..self.clone() }
     }
 
     /// The key's name in errors and in `ON CONFLICT ON CONSTRAINT`.

@@ -55,6 +55,11 @@ impl Snapshot {
         Self { as_of: Some(commit), names: names_at(&self.tables, commit), ..self.clone() }
     }
 
+    /// Whether this came from [`Snapshot::as_of`].
+    pub fn is_past(&self) -> bool {
+        self.as_of.is_some()
+    }
+
     pub fn table_id(&self, name: &TableName) -> Option<TableId> {
         self.names.get(name).copied()
     }

@@ -113,10 +113,11 @@ impl Store {
 
     /// Commits transactions as one group on this thread, as the commit loop does with those that arrive together.
     pub fn commit_together(&self, mut transactions: Vec<Transaction>) -> Vec<Result<CommitId>> {
-        match transactions.iter_mut().try_for_each(|transaction| self.shared.prepare(transaction)) {
-            Ok(()) => self.shared.state.committer().commit(&mut transactions),
-            Err(error) => vec![Err(error); transactions.len()],
-        }
+        let prepared: Vec<_> = transactions.iter_mut().map(|transaction| self.shared.prepare(transaction)).collect();
+        let mut ready: Vec<_> =
+            transactions.into_iter().zip(&prepared).filter(|(_, it)| it.is_ok()).map(|(ready, _)| ready).collect();
+        let mut outcomes = self.shared.state.committer().commit(&mut ready).into_iter();
+        prepared.into_iter().filter_map(|it| it.map_or_else(|error| Some(Err(error)), |()| outcomes.next())).collect()
     }
 
     /// Moves all that the table's real-time partition holds now to its static partition. Commits go on meanwhile.

@@ -5,14 +5,15 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use arrow::array::{ArrayRef, AsArray, Int64Array, UInt64Array};
+use arrow::array::{ArrayRef, AsArray, BooleanArray, Int64Array, UInt64Array};
 use arrow::buffer::BooleanBuffer;
+use arrow::compute::FilterBuilder;
 
 use super::selection::{Window, covers, overlap};
 use crate::deletes::Deletes;
 use crate::segment::{Caching, Contents, Segment};
-use crate::stage::{Chunk, adapt};
-use crate::{Column, ColumnId, CommitId, Error, Result, RowId, Stage};
+use crate::stage::{Chunk, adapt, compact};
+use crate::{Column, ColumnId, CommitId, Error, Result, RowId, Stage, TableDef};
 
 /// Which rows of a block the reader wants.
 #[derive(Clone, Debug)]
@@ -29,6 +30,18 @@ impl Visible {
             0 => Self::None,
             count if count == mask.len() => Self::All,
             _ => Self::Some(mask),
+        }
+    }
+
+    /// The visible rows of some columns, which are not even read if there is none.
+    pub(crate) fn select(&self, columns: impl Iterator<Item = Result<ArrayRef>>) -> Result<Vec<ArrayRef>> {
+        match self {
+            Self::All => columns.collect(),
+            Self::None => Ok(Vec::new()),
+            Self::Some(mask) => {
+                let filter = FilterBuilder::new(&BooleanArray::new(mask.clone(), None)).optimize().build();
+                columns.map(|column| Ok(compact(&filter.filter(&column?)?))).collect()
+            }
         }
     }
 
@@ -164,6 +177,11 @@ impl Part {
             Source::Segment(segment) => adapt(self.stored(segment, block, column.id)?, column, self.block_rows(block)),
             Source::Chunk(chunk) => chunk.column(block, column),
         }
+    }
+
+    /// All the columns of a block's visible rows; none if there is no such row.
+    pub fn visible_columns(&self, block: usize, def: &TableDef) -> Result<Vec<ArrayRef>> {
+        self.visible(block)?.select(def.columns().map(|column| self.column(block, column)))
     }
 
     /// The bits of each row's [`RowId`].

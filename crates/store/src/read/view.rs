@@ -8,7 +8,7 @@ use crate::deletes::Deletes;
 use crate::parts::Parts;
 use crate::segment::Caching;
 use crate::table::Table;
-use crate::{CommitId, RowId, Stage, TableDef, TableId};
+use crate::{CommitId, Result, RowId, Stage, TableDef, TableId};
 
 /// Cheap to clone. It keeps the files and chunks that it lists alive.
 #[derive(Clone)]
@@ -57,6 +57,14 @@ impl TableView {
     /// The parts that may hold selected rows: segments, then chunks, each from the oldest.
     pub fn parts(&self, selection: Selection) -> Vec<Part> {
         self.select(selection, Caching::Keep)
+    }
+
+    /// How many rows are selected.
+    pub fn count(&self, selection: Selection) -> Result<usize> {
+        let read = |part: &Part| {
+            (0..part.blocks()).map(|block| Ok(part.visible(block)?.offsets(part.block_rows(block)).len())).sum()
+        };
+        self.parts(selection).iter().map(|part| part.visible_rows().map_or_else(|| read(part), Ok)).sum()
     }
 
     /// Every part, history and those without a live row included.

@@ -4,14 +4,13 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, BooleanArray};
-use arrow::compute::{FilterBuilder, interleave};
+use arrow::array::{Array, ArrayRef};
+use arrow::compute::interleave;
 
 use super::writer::{SegmentWriter, commit_range};
 use super::{Segment, Stage};
 use crate::codec::key::Keys;
 use crate::environment::Environment;
-use crate::stage::compact;
 use crate::{Column, ColumnId, Part, Reservation, Result, TableDef, Visible};
 
 /// The sort's keys and orders, for each row.
@@ -51,25 +50,19 @@ impl<'a> Sorter<'a> {
 
     /// Takes the `visible` rows of one block.
     pub fn push(&mut self, part: &Part, block: usize, visible: &Visible) -> Result<()> {
-        let filter = match visible {
-            Visible::None => return Ok(()),
-            Visible::All => None,
-            Visible::Some(mask) => Some(FilterBuilder::new(&BooleanArray::new(mask.clone(), None)).optimize().build()),
+        let read = |column: &Column| -> Result<ArrayRef> {
+            match column.id {
+                ColumnId::WRITTEN => Ok(Arc::new(part.written(block)?)),
+                ColumnId::DELETED => Ok(Arc::new(part.deleted(block)?)),
+                _ => part.column(block, column),
+            }
         };
-        let read = |column: &Column| {
-            let array: ArrayRef = match column.id {
-                ColumnId::WRITTEN => Arc::new(part.written(block)?),
-                ColumnId::DELETED => Arc::new(part.deleted(block)?),
-                _ => part.column(block, column)?,
-            };
-            Ok(match &filter {
-                Some(filter) => compact(&filter.filter(&array)?),
-                None => array,
-            })
-        };
-        let batch: Vec<ArrayRef> = self.columns.iter().map(read).collect::<Result<_>>()?;
+        let batch = visible.select(self.columns.iter().map(read))?;
+        if batch.is_empty() {
+            return Ok(());
+        }
         // Whole blocks of a merged chunk are shared with it, and it has reserved them.
-        let shared = filter.is_none() && part.stage() == Stage::Merged;
+        let shared = matches!(visible, Visible::All) && part.stage() == Stage::Merged;
         let copied: usize = batch.iter().filter(|_| !shared).map(|array| array.get_array_memory_size()).sum();
         self.reservation.grow(copied + batch[0].len() * SORT_BYTES_A_ROW);
         self.rows += batch[0].len();

@@ -179,7 +179,13 @@ impl Draft {
         for chunk in view.own.chunks() {
             chunk.for_each_row(|row| !view.own_deletes.contains(row), |row, _| rows.push(row))?;
         }
-        let lasts = |page: &PageId| page.first_row() < RowId::FIRST_PRIVATE || page.first_row().segment().is_some();
+        let all = view.own.segments().iter().map(|segment| segment.meta.clone());
+        let (segments, emptied): (Vec<_>, Vec<_>) =
+            all.partition(|meta| view.own_deletes.in_segment(meta.id).rows < meta.rows);
+        let lasts = |page: &PageId| match page.first_row().segment() {
+            Some(id) => emptied.iter().all(|meta| meta.id != id),
+            None => page.first_row() < RowId::FIRST_PRIVATE,
+        };
         let deletes = view.own_deletes.pages().filter(|(page, _)| lasts(page));
         Ok(TableChange {
             table: view.id(),
@@ -188,7 +194,7 @@ impl Draft {
                 Intent::Create | Intent::Alter => DefChange::Set(Arc::clone(&view.def)),
                 Intent::Drop => DefChange::Drop,
             },
-            segments: view.own.segments().iter().map(|segment| segment.meta.clone()).collect(),
+            segments,
             deletes: deletes.map(|(page, rows)| (page, PackedBits::new(rows))).collect(),
             rows,
         })

@@ -60,6 +60,12 @@ impl Transaction {
         self.draft(id).map(|draft| &draft.view.def).or_else(committed).ok_or_else(|| no_table(id))
     }
 
+    /// Whether the table still has this very definition, and so also its name.
+    pub fn has_table(&self, id: TableId, def: &Arc<TableDef>) -> bool {
+        self.def(id).is_ok_and(|now| Arc::ptr_eq(now, def))
+            && self.draft(id).is_none_or(|draft| draft.intent != Intent::Drop)
+    }
+
     /// The table with this transaction's writes so far. Later writes do not show in it.
     pub fn table(&self, id: TableId) -> Result<TableView> {
         self.draft(id).map(|draft| draft.view.clone()).or_else(|| self.snapshot.table(id)).ok_or_else(|| no_table(id))

@@ -1,0 +1,10 @@
+//! The store against a plain model, on a disk that lies.
+#![allow(clippy::unwrap_used)]
+
+mod damage;
+mod faults;
+mod lying_disk;
+mod model;
+mod promises;
+mod simulation;
+mod tables;
