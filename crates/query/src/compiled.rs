@@ -24,6 +24,7 @@ pub struct Compiled {
     parameters: Vec<SqlType>,
     columns: Vec<(String, SqlType)>,
     reusable: bool,
+    volatile: bool,
 }
 
 impl Compiled {
@@ -42,7 +43,8 @@ impl Compiled {
         let schema = DFSchema::new_with_metadata(fields, Default::default()).translate()?;
         let expressions = result.iter().map(|expr| physical(expr, &schema)).collect::<Result<_>>()?;
         let schema = Arc::clone(schema.inner());
-        Ok(Self { schema, read_parameters, expressions, parameters, columns, reusable: !reads_scope })
+        let volatile = result.iter().any(Expr::is_volatile);
+        Ok(Self { schema, read_parameters, expressions, parameters, columns, reusable: !reads_scope, volatile })
     }
 
     pub fn parameters(&self) -> &[SqlType] {
@@ -56,6 +58,11 @@ impl Compiled {
     /// Whether it holds in other scopes too: not if it took `now()` or the like from its own.
     pub fn is_reusable(&self) -> bool {
         self.reusable
+    }
+
+    /// Whether it may give another value each time, as `random()` does.
+    pub fn is_volatile(&self) -> bool {
+        self.volatile
     }
 
     /// A column of `rows` values for each expression. `inputs` are all the inputs' columns, in order.

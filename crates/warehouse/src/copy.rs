@@ -1,0 +1,256 @@
+//! `COPY`: rows between a table and a file or the client.
+//!
+//! A load runs on two threads of its own, one that parses and one that writes, with a short queue before each. It
+//! works on a clone of the transaction, which the session takes over only if the whole load succeeded.
+
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::{Arc, mpsc};
+
+use arrow::array::ArrayRef;
+use bytes::{Buf, Bytes};
+use tokio::sync::{mpsc as async_mpsc, oneshot};
+use tricklehouse_connect::{
+    Batches, CopyOptions, Direction, Field, FileWriter, LineEncoder, OptionValue, read_file, read_stream,
+};
+use tricklehouse_query::sqlparser::ast::{Expr, Query, SelectItem};
+use tricklehouse_store::{Column, OnConflict, TableDef, Transaction};
+use tricklehouse_types::{Result, SqlError, SqlState};
+
+use crate::planner::Context;
+use crate::syntax::{Copy, CopySource, Name, tree};
+use crate::warehouse::blocking_if;
+use crate::write::Completion;
+use crate::{Canceller, Outcome, Rows, Tag, Then, catalog};
+
+const QUEUED_MESSAGES: usize = 32;
+
+type Loaded = Result<(Transaction, Tag)>;
+
+/// A `COPY … FROM STDIN` that is waiting for data. Dropping it abandons the load.
+pub struct CopyIn {
+    /// `None` marks the proper end of the data.
+    input: async_mpsc::Sender<Option<Bytes>>,
+    loaded: oneshot::Receiver<Loaded>,
+    column_count: usize,
+    canceller: Canceller,
+    pub(crate) then: Then,
+}
+
+impl CopyIn {
+    pub fn column_count(&self) -> usize {
+        self.column_count
+    }
+
+    /// Takes the next piece of the data, which may be cut anywhere. Waits while the load is behind.
+    pub async fn send(&mut self, data: Bytes) -> Result<()> {
+        match self.canceller.guard(self.input.send(Some(data))).await? {
+            Ok(()) => Ok(()),
+            Err(_) => {
+                Err(self.outcome().await.err().unwrap_or_else(|| SqlError::internal("a load ended before its data")))
+            }
+        }
+    }
+
+    /// Waits for the end of the load, and gives the transaction that has its rows.
+    pub(crate) async fn finish(mut self) -> Loaded {
+        // If nobody is listening the load has failed, and its outcome says why.
+        let _ = self.input.send(None).await;
+        self.outcome().await
+    }
+
+    async fn outcome(&mut self) -> Loaded {
+        if self.loaded.is_terminated() {
+            return Err(SqlState::IN_FAILED_SQL_TRANSACTION.error("the COPY has failed already"));
+        }
+        self.canceller.guard(&mut self.loaded).await?.map_err(|_| SqlError::internal("the load panicked"))?
+    }
+}
+
+struct ClientData {
+    messages: async_mpsc::Receiver<Option<Bytes>>,
+    /// `None` after the end.
+    unread: Option<Bytes>,
+}
+
+impl Read for ClientData {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.unread.as_ref().is_some_and(Bytes::is_empty) {
+            let abandoned = || io::Error::other(SqlState::QUERY_CANCELED.error("COPY was abandoned"));
+            self.unread = self.messages.blocking_recv().ok_or_else(abandoned)?;
+        }
+        self.unread.as_mut().map_or(Ok(0), |unread| unread.reader().read(buffer))
+    }
+}
+
+/// Starts a `COPY … FROM`. `lone` says that nothing else is, or will be, in its transaction.
+pub(crate) fn load(
+    copy: &Copy,
+    transaction: &Transaction,
+    context: &Context<'_>,
+    lone: bool,
+    then: Then,
+) -> Result<CopyIn> {
+    let CopySource::Table { table: name, columns } = &copy.source else {
+        return Err(SqlError::internal("COPY into a query"));
+    };
+    let table = catalog::resolve(transaction, name)?;
+    let def = transaction.def(table)?;
+    let given = if columns.is_empty() { def.columns().collect() } else { catalog::columns(def, columns)? };
+    let (ours, others): (Vec<_>, Vec<_>) = copy.options.iter().cloned().partition(|(name, _)| name == "on_conflict");
+    let rule = conflict_rule(&ours, def, &given)?;
+    let path = copy.path.as_deref().map(Path::new);
+    let options = CopyOptions::parse(&others, Direction::From, path)?;
+    let fields = given.iter().map(|column| Field { name: column.name.clone(), sql_type: column.sql_type }).collect();
+    let completion = Completion::new(&mut context.planner(transaction), def, &given)?;
+
+    let (input, messages) = async_mpsc::channel(QUEUED_MESSAGES);
+    let (table_name, path) = (def.name.to_string(), path.map(Path::to_path_buf));
+    let batches = parse_in_background(move || match path {
+        Some(path) => read_file(&path, &table_name, fields, &options),
+        None => {
+            read_stream(Box::new(ClientData { messages, unread: Some(Bytes::new()) }), &table_name, fields, &options)
+        }
+    })?;
+
+    let (done, loaded) = oneshot::channel();
+    let (shared, user, canceller) = (Arc::clone(context.shared), Arc::clone(context.user), context.canceller.clone());
+    let (mut transaction, now) = (transaction.clone(), context.now);
+    spawn("copy-write", move || {
+        let context = Context { shared: &shared, user: &user, canceller: &canceller, now, types: &[], parameters: &[] };
+        let mut write_all = || {
+            let mut written = 0;
+            for given in batches.iter().map_while(|batch| batch.transpose()).take_while(|_| !done.is_closed()) {
+                let given = given?;
+                let rows = given.first().map_or(0, |column| column.len());
+                written += transaction.insert(table, &completion.complete(&given, rows, &context)?, rows, &rule)?;
+            }
+            // Its data cannot be read again for a retry, so it settles with concurrent writers at its commit.
+            if lone {
+                transaction.settle_at_commit(table, rule.clone())?;
+            }
+            Ok(Tag::counted("COPY", written))
+        };
+        let outcome = write_all();
+        drop(done.send(outcome.map(|tag| (transaction, tag))));
+    })?;
+    Ok(CopyIn { input, loaded, column_count: given.len(), canceller: context.canceller.clone(), then })
+}
+
+/// The batches, and then `Ok(None)`. A parser that panics sends an error, so that a load never ends early in silence.
+fn parse_in_background(
+    open: impl FnOnce() -> Result<Batches> + Send + 'static,
+) -> Result<mpsc::Receiver<Result<Option<Vec<ArrayRef>>>>> {
+    let (parsed, batches) = mpsc::sync_channel(2);
+    spawn("copy-parse", move || {
+        let parse_all = std::panic::AssertUnwindSafe(|| {
+            for batch in open()? {
+                if parsed.send(Ok(Some(batch?))).is_err() {
+                    break;
+                }
+            }
+            Ok(None)
+        });
+        drop(parsed.send(
+            std::panic::catch_unwind(parse_all).unwrap_or_else(|_| Err(SqlError::internal("the parser panicked"))),
+        ));
+    })?;
+    Ok(batches)
+}
+
+fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {
+    let started = std::thread::Builder::new().name(name.into()).spawn(work);
+    started
+        .map(drop)
+        .map_err(|error| SqlState::OUT_OF_MEMORY.error(format!("could not start a thread for COPY: {error}")))
+}
+
+fn conflict_rule(options: &[(String, Option<OptionValue>)], def: &TableDef, given: &[&Column]) -> Result<OnConflict> {
+    let choice = match options {
+        [] => return Ok(def.plain_insert()),
+        [(_, Some(OptionValue::Text(choice)))] => choice.to_lowercase(),
+        [_] => String::new(),
+        _ => return Err(SqlState::SYNTAX_ERROR.error("option ON_CONFLICT is given more than once")),
+    };
+    match choice.as_str() {
+        "error" => Ok(OnConflict::Refuse),
+        "update" | "nothing" if def.key.is_empty() => Err(SqlState::INVALID_COLUMN_REFERENCE
+            .error(format!("ON_CONFLICT needs a primary key, and \"{}\" has none", def.name))),
+        "update" => Ok(def.overwriting(given.iter().map(|column| column.id).collect())),
+        "nothing" => Ok(OnConflict::Skip),
+        _ => Err(SqlState::INVALID_PARAMETER_VALUE
+            .error(format!("ON_CONFLICT is update, nothing or error, not \"{choice}\""))),
+    }
+}
+
+/// A `COPY … TO STDOUT`: its lines, as they are ready.
+pub struct CopyOut {
+    rows: Rows,
+    encoder: LineEncoder,
+    header: Option<Bytes>,
+    sent: usize,
+}
+
+impl CopyOut {
+    pub fn column_count(&self) -> usize {
+        self.rows.columns().len()
+    }
+
+    /// Some more lines, each with its line break.
+    pub async fn next(&mut self) -> Result<Option<Vec<Bytes>>> {
+        if let Some(header) = self.header.take() {
+            return Ok(Some(vec![header]));
+        }
+        let Some(batch) = self.rows.next().await? else { return Ok(None) };
+        self.sent += batch.num_rows();
+        self.encoder.encode(batch.columns()).map(Some)
+    }
+
+    pub fn tag(&self) -> Tag {
+        Tag::counted("COPY", self.sent)
+    }
+}
+
+/// Runs a `COPY … TO`.
+pub(crate) async fn unload(copy: &Copy, transaction: &Transaction, context: &Context<'_>) -> Result<Outcome> {
+    let query = match &copy.source {
+        CopySource::Query(query) => Query::clone(query),
+        CopySource::Table { table, columns } => whole_table(table, columns),
+    };
+    let path = copy.path.as_deref().map(Path::new);
+    let options = CopyOptions::parse(&copy.options, Direction::To, path)?;
+    let mut rows = Rows::streamed(context.query(transaction, query, &[])?, context.canceller.clone());
+    let fields =
+        rows.columns().iter().map(|column| Field { name: column.name.clone(), sql_type: column.sql_type }).collect();
+    let Some(path) = path else {
+        let encoder = LineEncoder::new(fields, &options)?;
+        return Ok(Outcome::CopyOut(CopyOut { header: encoder.header(), rows, encoder, sent: 0 }));
+    };
+    check_outside(path, &context.shared.folder)?;
+    let (mut file, mut count) = (FileWriter::create(path, fields, &options)?, 0);
+    while let Some(batch) = rows.next().await? {
+        count += batch.num_rows();
+        blocking_if(true, || file.write(batch.columns()))?;
+    }
+    blocking_if(true, || file.finish())?;
+    Ok(Outcome::Done(Tag::counted("COPY", count)))
+}
+
+fn whole_table(table: &Name, columns: &[String]) -> Query {
+    let named: Vec<Expr> = columns.iter().map(|column| tree::column(&table.name, column)).collect();
+    if !named.is_empty() {
+        return tree::select_from(named, table);
+    }
+    let from = tree::table(table.schema.as_deref(), &table.name, &table.name);
+    tree::select(None, vec![SelectItem::Wildcard(Default::default())], vec![from], None)
+}
+
+/// A file written into the data folder could take the place of one of the warehouse's own.
+fn check_outside(path: &Path, data_folder: &Path) -> Result<()> {
+    let folder = std::path::absolute(path).ok().and_then(|path| path.parent()?.canonicalize().ok());
+    if folder.into_iter().chain(path.canonicalize()).any(|place| place.starts_with(data_folder)) {
+        let message = format!("cannot write \"{}\": it is inside the data folder", path.display());
+        return Err(SqlState::INSUFFICIENT_PRIVILEGE.error(message));
+    }
+    Ok(())
+}

@@ -1,0 +1,128 @@
+//! `CREATE`, `ALTER`, `DROP`, `TRUNCATE` and `RESTORE TABLE`. All are ordinary parts of a transaction.
+
+mod alter;
+mod columns;
+mod options;
+mod restore;
+mod show;
+
+use arrow::array::RecordBatch;
+use tricklehouse_query::sqlparser::ast::Query;
+use tricklehouse_store::{OnConflict, TableDef, TableId, Transaction};
+use tricklehouse_types::{Result, SqlError, SqlState};
+
+pub(crate) use show::create_statement;
+
+use crate::planner::Context;
+use crate::syntax::{ColumnSpec, CreateTable, Define, Name};
+use crate::write::Feed;
+use crate::{Tag, catalog};
+
+/// One statement's hold on its transaction and its session.
+pub(crate) struct Definer<'a> {
+    pub transaction: &'a mut Transaction,
+    pub context: &'a Context<'a>,
+    pub notices: &'a mut Vec<SqlError>,
+}
+
+impl Definer<'_> {
+    pub async fn run(&mut self, define: &Define) -> Result<Tag> {
+        Ok(Tag::of(match define {
+            Define::Create(create) => return self.create(create).await,
+            Define::Alter { table, if_exists, alterations } => {
+                match catalog::find(self.transaction, table)? {
+                    Some(id) => self.alter(id, alterations).await?,
+                    None => self.skip(*if_exists, catalog::no_such_table(table))?,
+                }
+                "ALTER TABLE"
+            }
+            Define::Drop { tables, if_exists } => {
+                tables.iter().try_for_each(|table| self.drop_table(table, *if_exists))?;
+                "DROP TABLE"
+            }
+            Define::Truncate(tables) => {
+                for table in tables {
+                    self.transaction.truncate(catalog::resolve(self.transaction, table)?)?;
+                }
+                "TRUNCATE TABLE"
+            }
+            Define::Restore { table, commit } => {
+                self.restore(table, commit)?;
+                "RESTORE TABLE"
+            }
+        }))
+    }
+
+    /// Under `IF EXISTS` or `IF NOT EXISTS`, the error is only a notice.
+    fn skip(&mut self, allowed: bool, error: SqlError) -> Result<()> {
+        if !allowed {
+            return Err(error);
+        }
+        self.notices.push(SqlState::SUCCESSFUL_COMPLETION.error(format!("{}, skipping", error.message())));
+        Ok(())
+    }
+
+    fn drop_table(&mut self, table: &Name, if_exists: bool) -> Result<()> {
+        match catalog::find(self.transaction, table)? {
+            Some(id) => Ok(self.transaction.drop_table(id)?),
+            None => self.skip(if_exists, SqlState::UNDEFINED_TABLE.error(format!("table \"{table}\" does not exist"))),
+        }
+    }
+
+    async fn create(&mut self, create: &CreateTable) -> Result<Tag> {
+        let mut def = TableDef::new(catalog::user_name(&create.table)?);
+        let replaced = self.transaction.table_id(&def.name);
+        if replaced.is_some() && !create.or_replace {
+            let exists = SqlState::DUPLICATE_TABLE.error(format!("relation \"{}\" already exists", def.name));
+            return self.skip(create.if_not_exists, exists).map(|()| Tag::of("CREATE TABLE"));
+        }
+        if let Some((query, names, _)) = &create.source {
+            self.add_query_columns(&mut def, query, names)?;
+        }
+        for column in &create.columns {
+            self.add_column(&mut def, column)?;
+        }
+        create.keys.iter().try_for_each(|key| columns::set_key(&mut def, key))?;
+        self.set_options(&mut def, &create.options)?;
+        def.rebuilt = replaced.is_some();
+
+        let feed = create.source.as_ref().filter(|(_, _, with_data)| *with_data);
+        let feed = feed.map(|(query, ..)| Feed { query: Query::clone(query), targets: Vec::new() });
+        let rows = self.replace(replaced, def, feed.as_ref()).await?.1;
+        Ok(match (&create.source, feed) {
+            (_, Some(_)) => Tag::counted("SELECT", rows),
+            (Some(_), None) => Tag::of("CREATE TABLE AS"),
+            (None, None) => Tag::of("CREATE TABLE"),
+        })
+    }
+
+    /// Creates a table in the place of `old`, and fills it from `feed`, which still reads the old one.
+    async fn replace(&mut self, old: Option<TableId>, def: TableDef, feed: Option<&Feed>) -> Result<(TableId, usize)> {
+        let source = feed.map(|feed| feed.start(self.transaction, self.context)).transpose()?;
+        old.into_iter().try_for_each(|old| self.transaction.drop_table(old))?;
+        let (table, mut rows) = (self.transaction.create_table(def)?, 0);
+        if let Some(source) = source {
+            let insert = |batch: &RecordBatch| {
+                rows += self.transaction.insert(table, batch.columns(), batch.num_rows(), &OnConflict::Refuse)?;
+                Ok(())
+            };
+            Feed::drain(source, insert).await?;
+        }
+        Ok((table, rows))
+    }
+
+    fn add_query_columns(&self, def: &mut TableDef, query: &Query, names: &[String]) -> Result<()> {
+        let outputs = self.context.planner(self.transaction).describe(query, &[])?;
+        if names.len() > outputs.len() {
+            return Err(SqlState::SYNTAX_ERROR.error("too many column names were specified"));
+        }
+        if outputs.is_empty() {
+            return Err(SqlError::unsupported("a table without columns"));
+        }
+        for (index, (own_name, sql_type)) in outputs.into_iter().enumerate() {
+            let name = names.get(index).cloned().unwrap_or(own_name);
+            self.add_column(def, &ColumnSpec { name, sql_type, not_null: false, default: None })?;
+        }
+        Ok(())
+    }
+}

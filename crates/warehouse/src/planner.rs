@@ -1,0 +1,138 @@
+//! Plans the pieces of one statement against one transaction, and settles its parameters' types on the way.
+//!
+//! A parameter's type is the declared one, or else the one that its first use gives it.
+
+use std::sync::Arc;
+
+use tricklehouse_query::sqlparser::ast::{Expr, Query, Visit};
+use tricklehouse_query::{Compiled, Input, Parameters, Plan, Scope, Target};
+use tricklehouse_store::{Column, Timestamp, Transaction};
+use tricklehouse_types::{ColumnReader, Result, SqlError, SqlState, SqlType, Value};
+
+use crate::Canceller;
+use crate::catalog::Tables;
+use crate::syntax::tree;
+use crate::warehouse::Shared;
+
+/// What a statement takes from its session and its caller.
+#[derive(Clone, Copy)]
+pub(crate) struct Context<'a> {
+    pub shared: &'a Arc<Shared>,
+    pub user: &'a Arc<str>,
+    pub canceller: &'a Canceller,
+    /// When the transaction began.
+    pub now: Timestamp,
+    pub types: &'a [SqlType],
+    pub parameters: &'a [Value<'a>],
+}
+
+impl Context<'_> {
+    /// Plans a query to run now, on the tables as they are now.
+    pub fn query(&self, transaction: &Transaction, query: Query, targets: &[Option<Target>]) -> Result<Plan> {
+        let parameters = Parameters::Bound(self.types, self.parameters);
+        self.shared.engine.plan(&self.scope(transaction), query, parameters, targets)
+    }
+
+    pub fn planner<'a>(&'a self, transaction: &'a Transaction) -> Planner<'a> {
+        let types = self.types.iter().copied().map(Some).collect();
+        Planner { context: self, transaction, types, reusable: true }
+    }
+
+    /// The value of an expression that reads no table.
+    pub fn evaluate(
+        &self,
+        transaction: &Transaction,
+        expr: &Expr,
+        target: Option<Target>,
+    ) -> Result<(Value<'static>, SqlType)> {
+        let compiled = self.planner(transaction).compile(&[], vec![(expr.clone(), target)])?;
+        let arrays = compiled.evaluate(&[], 1, self.parameters)?;
+        Ok((ColumnReader::new(&arrays[0])?.get(0).into_owned(), compiled.columns()[0].1))
+    }
+
+    /// The same, in the text that a user could have typed for it.
+    pub fn evaluate_text(&self, transaction: &Transaction, expr: &Expr) -> Result<String> {
+        match self.evaluate(transaction, expr, None)? {
+            (Value::Null, _) => {
+                Err(SqlState::INVALID_PARAMETER_VALUE.error(format!("{expr} is NULL, and a value is needed")))
+            }
+            (value, sql_type) => Ok(sql_type.display(&value)),
+        }
+    }
+
+    fn scope(&self, transaction: &Transaction) -> Scope {
+        Scope {
+            catalog: Arc::new(Tables { shared: Arc::clone(self.shared), transaction: transaction.clone() }),
+            now_micros: self.now.0,
+            commit: transaction.snapshot().commit().0 as u64,
+            user: Arc::clone(self.user),
+        }
+    }
+}
+
+pub(crate) struct Planner<'a> {
+    context: &'a Context<'a>,
+    pub transaction: &'a Transaction,
+    pub types: Vec<Option<SqlType>>,
+    /// False once something of this very moment has been planned in.
+    pub reusable: bool,
+}
+
+impl Planner<'_> {
+    pub fn compile(&mut self, inputs: &[Input], expressions: Vec<(Expr, Option<Target>)>) -> Result<Compiled> {
+        let used: Vec<usize> = expressions.iter().flat_map(|(expr, _)| tree::parameters_in(expr)).collect();
+        let scope = self.context.scope(self.transaction);
+        let compiled = self.context.shared.engine.compile(&scope, inputs, expressions, &self.types)?;
+        self.reusable &= compiled.is_reusable();
+        self.learn(used, compiled.parameters());
+        Ok(compiled)
+    }
+
+    /// Checks a query, and gives its columns.
+    pub fn describe(&mut self, query: &Query, targets: &[Option<Target>]) -> Result<Vec<(String, SqlType)>> {
+        let scope = self.context.scope(self.transaction);
+        let plan =
+            self.context.shared.engine.plan(&scope, query.clone(), Parameters::Declared(&self.types), targets)?;
+        self.learn(tree::parameters_in(query), plan.parameters());
+        Ok(plan.columns().to_vec())
+    }
+
+    /// Describes a query only if that may tell a parameter's type.
+    pub fn infer(&mut self, query: &Query, targets: &[Option<Target>]) -> Result<()> {
+        if self.lacks_a_type_in(query) { self.describe(query, targets).map(drop) } else { Ok(()) }
+    }
+
+    /// The type of a parameter, which becomes `wanted` without its limits if it has none yet.
+    pub fn parameter(&mut self, index: usize, wanted: SqlType) -> SqlType {
+        self.types.resize(self.types.len().max(index + 1), None);
+        *self.types[index].get_or_insert(match wanted {
+            SqlType::Decimal { .. } => SqlType::Numeric,
+            SqlType::Varchar(_) => SqlType::Varchar(None),
+            SqlType::Char(_) => SqlType::Text,
+            other => other,
+        })
+    }
+
+    pub fn parameter_types(&self) -> Vec<SqlType> {
+        self.types.iter().map(|known| known.unwrap_or(SqlType::Text)).collect()
+    }
+
+    fn lacks_a_type_in(&self, tree: &impl Visit) -> bool {
+        tree::parameters_in(tree).into_iter().any(|index| self.types.get(index).is_none_or(Option::is_none))
+    }
+
+    fn learn(&mut self, used: Vec<usize>, inferred: &[SqlType]) {
+        self.types.resize(self.types.len().max(inferred.len()), None);
+        for index in used.into_iter().filter(|index| *index < inferred.len()) {
+            self.types[index].get_or_insert(inferred[index]);
+        }
+    }
+}
+
+pub(crate) fn target(column: &Column) -> Option<Target> {
+    Some(Target { column: column.name.clone(), sql_type: column.sql_type })
+}
+
+pub(crate) fn missing_parameter(index: usize) -> SqlError {
+    SqlState::UNDEFINED_PARAMETER.error(format!("there is no parameter ${}", index + 1))
+}

@@ -1,0 +1,121 @@
+//! A statement whose parameter and result types are settled, with the plan that it can keep between runs.
+//!
+//! A kept plan holds no data and no snapshot. It is used only while its table's name and definition are unchanged.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tricklehouse_store::Transaction;
+use tricklehouse_types::{Result, SqlType};
+
+use super::settings::Settings;
+use crate::lookup::KeySelect;
+use crate::planner::{Context, Planner};
+use crate::syntax::{Command, CopySource, Define, tree};
+use crate::write::WritePlan;
+use crate::{ResultColumn, Statement, explain};
+
+pub(super) const VERIFY_COLUMNS: &[(&str, SqlType)] = &[("kind", SqlType::Text), ("message", SqlType::Text)];
+pub(super) const CREATE_COLUMNS: &[(&str, SqlType)] = &[("statement", SqlType::Text)];
+
+/// A statement that is ready to [run](crate::Session::run), any number of times.
+pub struct Prepared {
+    pub(super) statement: Statement,
+    parameters: Vec<SqlType>,
+    columns: Option<Arc<[ResultColumn]>>,
+    kept: Mutex<Kept>,
+}
+
+#[derive(Clone, Default)]
+enum Kept {
+    #[default]
+    Nothing,
+    Write(Arc<WritePlan>),
+    Lookup(Arc<KeySelect>),
+}
+
+impl Prepared {
+    /// The type of `$1`, `$2` and so on.
+    pub fn parameters(&self) -> &[SqlType] {
+        &self.parameters
+    }
+
+    /// `None` for a statement that returns no rows.
+    pub fn columns(&self) -> Option<&[ResultColumn]> {
+        self.columns.as_deref()
+    }
+
+    /// For a statement that is run once, without parameters, and is described by its result.
+    pub(super) fn undescribed(statement: Statement) -> Self {
+        Self { statement, parameters: Vec::new(), columns: None, kept: Mutex::default() }
+    }
+
+    pub(super) fn new(statement: Statement, planner: &mut Planner<'_>, settings: &Settings) -> Result<Self> {
+        let columns = describe(&statement.0, planner, settings)?;
+        Ok(Self { parameters: planner.parameter_types(), columns, ..Self::undescribed(statement) })
+    }
+
+    /// The plan of a write, for this transaction.
+    pub(super) fn write_plan(
+        &self,
+        transaction: &Transaction,
+        context: &Context<'_>,
+    ) -> Result<Option<Arc<WritePlan>>> {
+        let Command::Write(write) = &*self.statement.0 else { return Ok(None) };
+        let mut kept = self.kept.lock();
+        if let Kept::Write(plan) = &*kept
+            && transaction.has_table(plan.table, &plan.def)
+        {
+            return Ok(Some(Arc::clone(plan)));
+        }
+        let mut planner = context.planner(transaction);
+        let plan = Arc::new(WritePlan::new(&mut planner, write)?);
+        *kept = if planner.reusable { Kept::Write(Arc::clone(&plan)) } else { Kept::Nothing };
+        Ok(Some(plan))
+    }
+
+    /// The plan of a query for one row by its key, if it is one.
+    pub(super) fn lookup_plan(&self, transaction: &Transaction, context: &Context<'_>) -> Option<Arc<KeySelect>> {
+        let Command::Query(query) = &*self.statement.0 else { return None };
+        if transaction.snapshot().is_past() {
+            return None;
+        }
+        let mut kept = self.kept.lock();
+        if let Kept::Lookup(plan) = &*kept
+            && transaction.has_table(plan.table, &plan.def)
+        {
+            return Some(Arc::clone(plan));
+        }
+        let mut planner = context.planner(transaction);
+        let plan = Arc::new(KeySelect::plan(&mut planner, query)?);
+        *kept = if planner.reusable { Kept::Lookup(Arc::clone(&plan)) } else { Kept::Nothing };
+        Some(plan)
+    }
+}
+
+fn describe(command: &Command, planner: &mut Planner<'_>, settings: &Settings) -> Result<Option<Arc<[ResultColumn]>>> {
+    Ok(match command {
+        Command::Query(query) => Some(ResultColumn::all(&planner.describe(query, &[])?)),
+        Command::Write(write) => WritePlan::new(planner, write)?.columns().cloned(),
+        Command::Explain { explained, .. } => {
+            describe(explained, planner, settings).map(|_| Some(ResultColumn::all(explain::COLUMNS)))?
+        }
+        Command::Verify => Some(ResultColumn::all(VERIFY_COLUMNS)),
+        Command::Show(name) => Some(ResultColumn::all(&[(settings.show(name)?.0, SqlType::Text)])),
+        Command::ShowCreateTable(_) => Some(ResultColumn::all(CREATE_COLUMNS)),
+        Command::Copy(copy) if let CopySource::Query(query) = &copy.source => {
+            planner.infer(query, &[]).map(|()| None)?
+        }
+        Command::Define(define) => {
+            match &**define {
+                Define::Create(create) => create.source.iter().try_for_each(|(query, ..)| planner.infer(query, &[]))?,
+                Define::Restore { commit, .. } if let Some(index) = tree::as_parameter(commit) => {
+                    planner.parameter(index, SqlType::BigInt);
+                }
+                _ => {}
+            }
+            None
+        }
+        Command::Copy(_) | Command::Pack(_) | Command::Checkpoint | Command::Control(_) => None,
+    })
+}

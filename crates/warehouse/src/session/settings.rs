@@ -1,0 +1,139 @@
+//! A session's settings. Each is honoured or refused: one that has only one value here takes only that value.
+
+use std::time::Duration;
+
+use tricklehouse_store::{CommitId, Store, Timestamp};
+use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value};
+
+use crate::{catalog, parse_duration, units};
+
+/// A client's clock may be this far ahead of ours when it asks for "now".
+const CLOCK_SLACK: Duration = Duration::from_secs(5);
+
+/// Each name and its value, with the other spellings that mean the same, in lower case and without blanks.
+const FIXED: &[(&str, &str, &[&str])] = &[
+    ("server_version", "18.0", &[]),
+    ("server_encoding", "UTF8", &[]),
+    ("client_encoding", "UTF8", &["utf-8", "'utf-8'", "'utf8'", "unicode", "sql_ascii"]),
+    ("DateStyle", "ISO, MDY", &["iso"]),
+    ("IntervalStyle", "postgres", &[]),
+    ("TimeZone", "UTC", &["etc/utc", "gmt", "etc/gmt", "z", "zulu", "universal", "0", "+00", "+00:00"]),
+    ("integer_datetimes", "on", &[]),
+    ("standard_conforming_strings", "on", &["true"]),
+    ("is_superuser", "on", &[]),
+    ("server_version_num", "180000", &[]),
+    ("bytea_output", "hex", &[]),
+    // Any value above 0 asks for the shortest text that reads back exactly.
+    ("extra_float_digits", "1", &["2", "3"]),
+    ("search_path", "public", &["$user,public", "\"$user\",public"]),
+    ("statement_timeout", "0", &[]),
+    ("lock_timeout", "0", &[]),
+    ("idle_in_transaction_session_timeout", "0", &[]),
+    ("synchronous_commit", "on", &["true"]),
+    ("transaction_isolation", "repeatable read", &["readcommitted", "readuncommitted"]),
+    ("default_transaction_isolation", "repeatable read", &["readcommitted", "readuncommitted"]),
+];
+/// How many of [`FIXED`], from the first, a client is told of unasked.
+const REPORTED: usize = 9;
+
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct Settings {
+    pub as_of: Option<CommitId>,
+    pub snapshot_every: Option<Duration>,
+    pub read_only: bool,
+    /// Whether notices below a warning are withheld.
+    pub quiet: bool,
+    application_name: String,
+}
+
+impl Settings {
+    /// `None` puts back the value in `defaults`.
+    pub fn set(&mut self, name: &str, value: Option<&str>, defaults: &Self, store: &Store) -> Result<()> {
+        match (name.to_lowercase().as_str(), value) {
+            ("as_of", None) => self.as_of = defaults.as_of,
+            ("as_of", Some(text)) => self.as_of = Some(point_in_time(text, store)?),
+            ("snapshot_every", None) => self.snapshot_every = defaults.snapshot_every,
+            ("snapshot_every", Some(text)) => {
+                self.snapshot_every = Some(parse_duration(text)?).filter(|every| !every.is_zero())
+            }
+            ("default_transaction_read_only", _) => {
+                self.read_only = value.map_or(Ok(defaults.read_only), parse_switch)?
+            }
+            ("application_name", _) => self.application_name = value.unwrap_or(&defaults.application_name).into(),
+            ("client_min_messages", None) => self.quiet = defaults.quiet,
+            ("client_min_messages", Some(level)) => {
+                self.quiet = match level.to_lowercase().as_str() {
+                    "notice" => false,
+                    "warning" => true,
+                    _ => return Err(SqlError::unsupported(format!("client_min_messages = {level}"))),
+                }
+            }
+            _ => {
+                let (name, only, synonyms) = fixed(name)?;
+                let plain = |text: &str| text.to_lowercase().replace(' ', "");
+                if let Some(other) =
+                    value.filter(|text| plain(text) != plain(only) && !synonyms.contains(&&*plain(text)))
+                {
+                    let hint = format!("{name} is always {only}.");
+                    return Err(SqlError::unsupported(format!("{name} = '{other}'")).with_hint(hint));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A setting's proper name, and its value.
+    pub fn show(&self, name: &str) -> Result<(String, String)> {
+        let name = name.to_lowercase();
+        let value = match name.as_str() {
+            "as_of" => self.as_of.map(|commit| commit.to_string()).unwrap_or_default(),
+            "snapshot_every" => {
+                self.snapshot_every.map_or("0".into(), |every| SqlType::Interval.display(&units::interval(every)))
+            }
+            "default_transaction_read_only" => if self.read_only { "on" } else { "off" }.into(),
+            "application_name" => self.application_name.clone(),
+            "client_min_messages" => if self.quiet { "warning" } else { "notice" }.into(),
+            _ => return fixed(&name).map(|(name, value, _)| (name.into(), value.into())),
+        };
+        Ok((name, value))
+    }
+
+    /// What a client must be told, when it was last told `before`.
+    pub fn report(&self, before: Option<&Self>) -> Vec<(&'static str, String)> {
+        let fixed =
+            FIXED[..REPORTED].iter().filter(|_| before.is_none()).map(|(name, value, _)| (*name, (*value).into()));
+        let value = |settings: &Self, name| settings.show(name).ok().map(|(_, value)| value);
+        let changed = ["application_name", "default_transaction_read_only"].into_iter().filter_map(|name| {
+            value(self, name)
+                .filter(|now| before.and_then(|it| value(it, name)).as_ref() != Some(now))
+                .map(|now| (name, now))
+        });
+        fixed.chain(changed).collect()
+    }
+}
+
+fn fixed(name: &str) -> Result<(&'static str, &'static str, &'static [&'static str])> {
+    let unknown = || SqlState::UNDEFINED_OBJECT.error(format!("unrecognized configuration parameter \"{name}\""));
+    FIXED.iter().copied().find(|(known, ..)| known.eq_ignore_ascii_case(name)).ok_or_else(unknown)
+}
+
+pub(crate) fn parse_switch(text: &str) -> Result<bool> {
+    let refused = |_| SqlState::INVALID_PARAMETER_VALUE.error(format!("\"{text}\" is neither on nor off"));
+    SqlType::Boolean.parse_text(text).map(|value| value == Value::Boolean(true)).map_err(refused)
+}
+
+/// A commit's number, or a time, which stands for the last commit made by then.
+fn point_in_time(text: &str, store: &Store) -> Result<CommitId> {
+    let snapshot = store.snapshot();
+    let invalid = |why: &str| SqlState::INVALID_PARAMETER_VALUE.error(format!("as_of = '{text}' {why}"));
+    if let Ok(number) = text.trim().parse() {
+        return catalog::past_commit(store, &snapshot, number);
+    }
+    let Ok(Value::Int(micros)) = SqlType::TimestampTz.parse_text(text) else {
+        return Err(invalid("is neither the number of a commit nor a timestamp"));
+    };
+    if Timestamp(micros).minus(CLOCK_SLACK) > store.now() {
+        return Err(invalid("is in the future"));
+    }
+    catalog::past_commit(store, &snapshot, snapshot.timeline().commit_at(Timestamp(micros))?.0)
+}

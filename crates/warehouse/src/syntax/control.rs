@@ -1,0 +1,156 @@
+//! The statements that steer a session: transactions and settings.
+
+use tricklehouse_query::sqlparser::ast::Expr;
+use tricklehouse_query::sqlparser::tokenizer::Token;
+use tricklehouse_types::{Result, SqlError};
+
+use super::Words;
+
+pub(crate) enum Control {
+    /// `read_only` is `None` where the statement does not say.
+    Begin {
+        tag: &'static str,
+        read_only: Option<bool>,
+    },
+    SetTransaction {
+        read_only: Option<bool>,
+        for_session: bool,
+    },
+    Commit {
+        chain: bool,
+    },
+    Rollback {
+        chain: bool,
+    },
+    Savepoint(String),
+    Release(String),
+    RollbackTo(String),
+    Set {
+        name: String,
+        value: SettingValue,
+        local: bool,
+    },
+    /// `None` is all of them.
+    Reset(Option<String>),
+    Deallocate(Option<String>),
+    DiscardAll,
+}
+
+pub(crate) enum SettingValue {
+    Default,
+    Text(String),
+    /// As in `SET as_of = now() - interval '1 hour'`.
+    Computed(Box<Expr>),
+}
+
+impl Words {
+    pub(super) fn control(&mut self) -> Result<Option<Control>> {
+        self.refuse(&[
+            "commit prepared",
+            "rollback prepared",
+            "set constraints",
+            "set role",
+            "set transaction snapshot",
+        ])?;
+        Ok(Some(match () {
+            () if self.eat("begin") => {
+                self.skip_one_of(&["work", "transaction"]);
+                Control::Begin { tag: "BEGIN", read_only: self.transaction_modes()? }
+            }
+            () if self.eat("start transaction") => {
+                Control::Begin { tag: "START TRANSACTION", read_only: self.transaction_modes()? }
+            }
+            () if self.eat("commit") || self.eat("end") => Control::Commit { chain: self.chain() },
+            () if self.eat("rollback") || self.eat("abort") => match self.chain() {
+                false if self.eat("to") => Control::RollbackTo(self.savepoint_name()?),
+                chain => Control::Rollback { chain },
+            },
+            () if self.eat("savepoint") => Control::Savepoint(self.label()?),
+            () if self.eat("release") => Control::Release(self.savepoint_name()?),
+            () if self.eat("set session characteristics as transaction") => {
+                Control::SetTransaction { read_only: self.transaction_modes()?, for_session: true }
+            }
+            () if self.eat("set transaction") => {
+                Control::SetTransaction { read_only: self.transaction_modes()?, for_session: false }
+            }
+            () if self.eat("set") => self.set()?,
+            () if self.eat("reset all") => Control::Reset(None),
+            () if self.eat("reset") => Control::Reset(Some(self.setting_name()?)),
+            () if self.eat("deallocate") => {
+                self.skip_one_of(&["prepare"]);
+                Control::Deallocate(if self.eat("all") { None } else { Some(self.label()?) })
+            }
+            () if self.eat("discard all") => Control::DiscardAll,
+            () => return Ok(None),
+        }))
+    }
+
+    pub(super) fn setting_name(&mut self) -> Result<String> {
+        if self.eat("time zone") {
+            return Ok("timezone".into());
+        }
+        if self.eat("transaction isolation level") {
+            return Ok("transaction_isolation".into());
+        }
+        let mut name = self.identifier()?;
+        while self.eat_token(&Token::Period) {
+            name = format!("{name}.{}", self.identifier()?);
+        }
+        Ok(name)
+    }
+
+    fn set(&mut self) -> Result<Control> {
+        self.refuse(&["session authorization"])?;
+        let local = self.eat("local");
+        self.skip_one_of(&["session"]);
+        let is_zone = self.is_next("time zone");
+        let name = self.setting_name()?;
+        if !is_zone && !self.eat("to") {
+            self.expect_token(&Token::Eq)?;
+        }
+        if self.eat("default") || (is_zone && self.eat("local")) {
+            return Ok(Control::Set { name, value: SettingValue::Default, local });
+        }
+        let plain = self.attempt(|words| {
+            let items: Option<Vec<String>> = words.list(Self::optional_word)?.into_iter().collect();
+            Ok(items.filter(|_| words.is_at_end()))
+        })?;
+        let value = match plain {
+            Some(items) => SettingValue::Text(items.join(", ")),
+            None => SettingValue::Computed(Box::new(self.expression()?)),
+        };
+        Ok(Control::Set { name, value, local })
+    }
+
+    /// Every level up to REPEATABLE READ is met by snapshot isolation, which is what each of them gets.
+    fn transaction_modes(&mut self) -> Result<Option<bool>> {
+        let mut read_only = None;
+        while !self.is_at_end() {
+            if self.eat("isolation level") {
+                if self.is_next("serializable") {
+                    let hint = "Transactions have snapshot isolation, which is REPEATABLE READ.";
+                    return Err(SqlError::unsupported("isolation level SERIALIZABLE").with_hint(hint));
+                }
+                if !["repeatable read", "read committed", "read uncommitted"].iter().any(|level| self.eat(level)) {
+                    return Err(self.unexpected());
+                }
+            } else if self.eat("read") {
+                read_only = Some(self.eat("only") || self.expect("write").map(|()| false)?);
+            } else if !self.eat("deferrable") {
+                self.expect("not deferrable")?;
+            }
+            self.eat_token(&Token::Comma);
+        }
+        Ok(read_only)
+    }
+
+    fn chain(&mut self) -> bool {
+        self.skip_one_of(&["work", "transaction"]);
+        !self.eat("and no chain") && self.eat("and chain")
+    }
+
+    fn savepoint_name(&mut self) -> Result<String> {
+        self.skip_one_of(&["savepoint"]);
+        self.label()
+    }
+}

@@ -1,0 +1,123 @@
+//! SQL text becomes a [`Command`].
+//!
+//! `sqlparser` reads queries, expressions and types. The rest of each statement is read here, because `sqlparser`
+//! takes the clauses of every dialect, and a clause that is parsed must be honoured. What no rule here reads is an
+//! error, so nothing can be ignored.
+
+mod control;
+mod define;
+pub(crate) mod tree;
+mod words;
+mod write;
+
+use std::sync::Arc;
+
+use tricklehouse_query::sqlparser::ast::{Expr, Query};
+use tricklehouse_query::sqlparser::tokenizer::Token;
+use tricklehouse_types::{Result, SqlError};
+
+pub(crate) use control::{Control, SettingValue};
+pub(crate) use define::{Alteration, ColumnSpec, CreateTable, Define, KeySpec};
+pub(crate) use words::{Name, Words};
+pub(crate) use write::{
+    Action, ConflictAction, ConflictClause, ConflictTarget, Copy, CopySource, Insert, Modify, Write,
+};
+
+/// One parsed statement. It is cheap to clone, and refers to no session or table yet.
+#[derive(Clone)]
+pub struct Statement(pub(crate) Arc<Command>);
+
+pub(crate) enum Command {
+    Query(Box<Query>),
+    Write(Box<Write>),
+    Copy(Box<Copy>),
+    Define(Box<Define>),
+    Explain {
+        analyze: bool,
+        verbose: bool,
+        explained: Box<Command>,
+    },
+    /// Every table, if none is named.
+    Pack(Vec<Name>),
+    Checkpoint,
+    Verify,
+    Show(String),
+    ShowCreateTable(Name),
+    Control(Control),
+}
+
+/// `name = expression`, in `WITH (…)` or `SET (…)`.
+pub(crate) type TableOption = (String, Expr);
+
+/// Statements of PostgreSQL, or of Tricklehouse to come, that are refused by name rather than as bad syntax.
+const UNSUPPORTED: &str = "alter analyze analyse call close cluster comment create declare do drop erase execute fetch \
+    grant import listen load lock merge move notify prepare reassign refresh reindex revoke unlisten vacuum";
+
+impl Statement {
+    /// Every statement of `sql`, which may have none.
+    pub fn parse(sql: &str) -> Result<Vec<Self>> {
+        let mut words = Words::new(sql)?;
+        let mut statements = Vec::new();
+        loop {
+            while words.eat_token(&Token::SemiColon) {}
+            if words.is_at(&Token::EOF) {
+                return Ok(statements);
+            }
+            statements.push(Self(Arc::new(words.command()?)));
+            words.expect_end()?;
+        }
+    }
+}
+
+impl Words {
+    fn command(&mut self) -> Result<Command> {
+        if let Some(write) = self.write()? {
+            return Ok(Command::Write(Box::new(write)));
+        }
+        if let Some(control) = self.control()? {
+            return Ok(Command::Control(control));
+        }
+        if let Some(define) = self.define()? {
+            return Ok(Command::Define(Box::new(define)));
+        }
+        Ok(match () {
+            () if self.starts_query() => Command::Query(self.query()?),
+            () if self.eat("copy") => Command::Copy(Box::new(self.copy()?)),
+            () if self.eat("explain") => self.explain()?,
+            () if self.eat("pack") => Command::Pack(if self.is_at_end() { Vec::new() } else { self.list(Self::name)? }),
+            () if self.eat("checkpoint") => Command::Checkpoint,
+            () if self.eat("verify") => Command::Verify,
+            () if self.eat("show create table") => Command::ShowCreateTable(self.name()?),
+            () if self.eat("show") => Command::Show(self.setting_name()?),
+            () if ["create", "alter", "drop"].iter().any(|verb| self.is_next(verb)) => {
+                let count = if self.is_next("create or replace") { 4 } else { 2 };
+                return Err(SqlError::unsupported(self.upcoming(count)));
+            }
+            () => return Err(self.refuse_any_of(UNSUPPORTED).err().unwrap_or_else(|| self.unexpected())),
+        })
+    }
+
+    fn explain(&mut self) -> Result<Command> {
+        let (mut analyze, mut verbose) = (false, false);
+        if self.is_at(&Token::LParen) && !self.starts_query() {
+            for (option, value) in self.bracketed(|words| Ok((words.identifier()?, words.optional_word()?)))? {
+                let on = value.as_deref().map_or(Ok(true), crate::session::parse_switch);
+                match option.as_str() {
+                    "analyze" | "analyse" => analyze = on?,
+                    "verbose" => verbose = on?,
+                    "format" if value.as_deref() == Some("text") => {}
+                    _ => return Err(SqlError::unsupported(format!("EXPLAIN option {}", option.to_uppercase()))),
+                }
+            }
+        } else {
+            analyze = self.eat("analyze") || self.eat("analyse");
+            verbose = self.eat("verbose");
+        }
+        let explained = match self.write()? {
+            Some(write) => Command::Write(Box::new(write)),
+            None if self.starts_query() => Command::Query(self.query()?),
+            None => return Err(SqlError::unsupported(format!("EXPLAIN {}", self.upcoming(1)))),
+        };
+        Ok(Command::Explain { analyze, verbose, explained: Box::new(explained) })
+    }
+}

@@ -1,0 +1,143 @@
+//! An open data folder: the store, the query engine, and the logins.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tricklehouse_query::{Engine, memory_pool};
+use tricklehouse_store::{CommitId, LocalDisk, OnConflict, Store, TableDef, TableName, Transaction};
+use tricklehouse_types::{Result, SqlState, SqlType, Value};
+
+use crate::turns::Turns;
+use crate::units::format_size;
+use crate::{Session, Verification, system};
+
+/// Below this the process itself leaves too little for data.
+const MIN_MEMORY_BYTES: usize = 64 << 20;
+const SPILL_FOLDER: &str = "query-spill";
+
+/// How a warehouse runs. Neither option is stored, so both can change from one start to the next.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The one budget for stages, caches, indexes and queries. 4 GB by default, and at least 64 MB.
+    pub memory_bytes: usize,
+    /// How far back `as_of`, `changes` and `RESTORE TABLE` reach. 7 days by default.
+    pub time_travel: Duration,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { memory_bytes: 4 << 30, time_travel: Duration::from_secs(7 * 86_400) }
+    }
+}
+
+impl Options {
+    fn for_store(&self) -> tricklehouse_store::Options {
+        tricklehouse_store::Options::new(self.memory_bytes, self.time_travel)
+    }
+}
+
+/// A handle to an open warehouse. Clones share it, and it closes when the last clone and session are dropped.
+#[derive(Clone)]
+pub struct Warehouse(Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub store: Store,
+    pub engine: Engine,
+    pub turns: Turns,
+    pub folder: PathBuf,
+}
+
+impl Warehouse {
+    /// Opens the warehouse in `folder`, creating both if need be, and recovers every acknowledged commit. Blocks.
+    ///
+    /// Fails with 55006 if another process has it open, and with XX001 if its log or checkpoint is damaged.
+    pub fn open(folder: impl AsRef<Path>, options: Options) -> Result<Self> {
+        if options.memory_bytes < MIN_MEMORY_BYTES {
+            let (given, least) = (format_size(options.memory_bytes as u64), format_size(MIN_MEMORY_BYTES as u64));
+            let message = format!("a memory budget of {given} is too small: the least is {least}");
+            return Err(SqlState::INVALID_PARAMETER_VALUE.error(message));
+        }
+        let store = Store::open(Arc::new(LocalDisk::create(folder.as_ref())?), options.for_store())?;
+        let failed =
+            |error| SqlState::IO_ERROR.error(format!("could not prepare \"{}\": {error}", folder.as_ref().display()));
+        let folder = folder.as_ref().canonicalize().map_err(failed)?;
+        let spill = folder.join(SPILL_FOLDER);
+        if spill.exists() {
+            std::fs::remove_dir_all(&spill).map_err(failed)?;
+        }
+        let engine = Engine::new(memory_pool(Arc::clone(store.memory())), &spill)?;
+        Ok(Self(Arc::new(Shared { store, engine, turns: Turns::default(), folder })))
+    }
+
+    /// A new session, in which `current_user` is `user`. Whoever can open the folder needs no password.
+    pub fn session(&self, user: &str) -> Session {
+        Session::new(Arc::clone(&self.0), user)
+    }
+
+    /// What [`Warehouse::set_verifier`] last stored for `user`.
+    pub fn verifier(&self, user: &str) -> Result<Option<String>> {
+        let snapshot = self.0.store.snapshot();
+        let Some(logins) = snapshot.table_id(&logins()).and_then(|id| snapshot.table(id)) else { return Ok(None) };
+        let Some(row) = logins.find(&[user.into()])? else { return Ok(None) };
+        Ok(logins.row(row)?.last().map(|verifier| SqlType::Text.display(verifier)))
+    }
+
+    /// Durably stores the text with which a server checks `user`'s password. SQL cannot read it.
+    pub async fn set_verifier(&self, user: &str, verifier: &str) -> Result<()> {
+        let mut transaction = self.0.store.begin();
+        let table = match transaction.table_id(&logins()) {
+            Some(table) => table,
+            None => {
+                let mut def = TableDef::new(logins());
+                def.key = vec![def.add_column("name", SqlType::Text).id];
+                def.add_column("verifier", SqlType::Text);
+                transaction.create_table(def)?
+            }
+        };
+        transaction.insert_row(table, &[Value::from(user), Value::from(verifier)], &OnConflict::Replace)?;
+        self.0.commit(transaction).await
+    }
+
+    /// Finishes the commits in flight, writes a checkpoint and lets go of the folder. Later writes get 57P01. Blocks.
+    pub fn close(&self) -> Result<()> {
+        Ok(self.0.store.close()?)
+    }
+
+    /// Checks every checksum and invariant of a folder that is not open, and changes nothing. Blocks.
+    ///
+    /// For an open one, run the statement `VERIFY`.
+    pub fn verify(folder: impl AsRef<Path>) -> Result<Verification> {
+        let options = Options { memory_bytes: 512 << 20, ..Options::default() };
+        Ok(Store::verify_closed(Arc::new(LocalDisk::open(folder.as_ref())?), options.for_store()))
+    }
+}
+
+fn logins() -> TableName {
+    TableName::new(system::SCHEMA, "logins")
+}
+
+impl Shared {
+    /// A transaction that reads the warehouse as it was at `commit`.
+    pub fn begin_as_of(&self, commit: CommitId) -> Result<Transaction> {
+        let snapshot = self.store.snapshot();
+        self.store.check_readable(&snapshot, commit)?;
+        Ok(self.store.begin_at(Arc::new(snapshot.as_of(commit))))
+    }
+
+    /// Returns once the transaction is durable and visible.
+    pub async fn commit(&self, transaction: Transaction) -> Result<()> {
+        let (reply, outcome) = tokio::sync::oneshot::channel();
+        blocking_if(transaction.is_large(), || self.store.submit(transaction, move |result| drop(reply.send(result))));
+        let unknown = |_| SqlState::TRANSACTION_RESOLUTION_UNKNOWN.error("the commit loop ended without an answer");
+        outcome.await.map_err(unknown)??;
+        Ok(())
+    }
+}
+
+/// Runs work that takes long if `slow`, without holding up the other tasks of this thread.
+pub(crate) fn blocking_if<T>(slow: bool, work: impl FnOnce() -> T) -> T {
+    use tokio::runtime::{Handle, RuntimeFlavor};
+    let has_other_threads = || Handle::try_current().is_ok_and(|it| it.runtime_flavor() == RuntimeFlavor::MultiThread);
+    if slow && has_other_threads() { tokio::task::block_in_place(work) } else { work() }
+}

@@ -1,0 +1,182 @@
+//! What an `INSERT` does with a key that the table has already.
+//!
+//! The store settles the common rules itself. `DO UPDATE` with expressions fetches the old rows, computes the new
+//! ones, and then deletes and inserts like any update.
+
+use arrow::array::{ArrayRef, AsArray, UInt32Array};
+use arrow::compute::{interleave, take_arrays};
+use tricklehouse_store::{OnConflict, RowId, TableDef, Transaction};
+use tricklehouse_types::{ColumnReader, Result, SqlError, SqlState, Value};
+
+use super::{Written, assigned_row};
+use crate::catalog;
+use crate::formula::{self, Formula};
+use crate::planner::Planner;
+use crate::syntax::{ConflictAction, ConflictClause, ConflictTarget};
+
+pub(super) enum Conflict {
+    Rule(OnConflict),
+    Update(Box<DoUpdate>),
+}
+
+pub(super) struct DoUpdate {
+    /// Both are over the old row's columns, then those of `excluded`.
+    values: Formula,
+    filter: Option<Formula>,
+    /// The store's rule that has the same effect, if it only copies columns from `excluded`.
+    rule: Option<OnConflict>,
+    keeps_key: bool,
+}
+
+impl Conflict {
+    pub fn new(
+        planner: &mut Planner<'_>,
+        def: &TableDef,
+        alias: &str,
+        clause: Option<&ConflictClause>,
+    ) -> Result<Self> {
+        let Some(clause) = clause else { return Ok(Self::Rule(def.plain_insert())) };
+        clause.target.iter().try_for_each(|target| check_names_the_key(def, target))?;
+        let ConflictAction::Update { assignments, filter } = &clause.action else {
+            return Ok(Self::Rule(OnConflict::Skip));
+        };
+        let inputs = [formula::input(alias, def), formula::input("excluded", def)];
+        let values = Formula::new(planner, &inputs, assigned_row(def, alias, assignments)?)?;
+        let filter = filter.as_ref().map(|filter| Formula::condition(planner, &inputs, filter)).transpose()?;
+
+        let width = def.columns().count();
+        let sources = def.columns().zip(values.inputs_read()).enumerate();
+        // For each column: whether it is copied from `excluded` or kept, if it is one of the two.
+        let copied: Vec<_> = sources
+            .map(|(place, (column, read))| {
+                (column.id, read.filter(|read| read % width == place).map(|read| read >= width))
+            })
+            .collect();
+        let keeps_key = copied.iter().all(|(id, copied)| copied.is_some() || !def.key.contains(id));
+        let rule = (filter.is_none() && copied.iter().all(|(_, copied)| copied.is_some())).then(|| {
+            let taken = copied.iter().filter(|(id, copied)| *copied == Some(true) || def.key.contains(id));
+            def.overwriting(taken.map(|(id, _)| *id).collect())
+        });
+        Ok(Self::Update(Box::new(DoUpdate { values, filter, rule, keeps_key })))
+    }
+
+    /// The store's rule that settles a statement of `rows` rows. `DO UPDATE` must also refuse a repeated key.
+    pub fn rule_for(&self, rows: usize) -> Option<&OnConflict> {
+        match self {
+            Self::Rule(rule) => Some(rule),
+            Self::Update(update) => update.rule.as_ref().filter(|_| rows == 1),
+        }
+    }
+
+    pub fn insert(
+        &self,
+        transaction: &mut Transaction,
+        columns: &[ArrayRef],
+        rows: usize,
+        written: &mut Written<'_>,
+    ) -> Result<()> {
+        match self {
+            Self::Update(update) => update.insert(transaction, columns, written),
+            Self::Rule(rule) if written.returns() && *rule != OnConflict::Refuse => {
+                insert_and_read_back(transaction, columns, rows, rule, written)
+            }
+            Self::Rule(rule) => written.add(columns, transaction.insert(written.plan.table, columns, rows, rule)?),
+        }
+    }
+}
+
+/// For `RETURNING` under a rule that may skip a row or change it.
+fn insert_and_read_back(
+    transaction: &mut Transaction,
+    columns: &[ArrayRef],
+    rows: usize,
+    rule: &OnConflict,
+    written: &mut Written<'_>,
+) -> Result<()> {
+    let (table, def, readers) = (written.plan.table, &written.plan.def, ColumnReader::all(columns)?);
+    let mut stored = Vec::new();
+    for row in 0..rows {
+        let values: Vec<Value<'_>> = readers.iter().map(|reader| reader.get(row)).collect();
+        if transaction.insert_row(table, &values, rule)? {
+            let key: Vec<_> = def.key.iter().map(|id| values[def.position(*id)].borrowed()).collect();
+            let view = transaction.table(table)?;
+            let found = if *rule == OnConflict::Add { view.find(&key)? } else { None };
+            stored.push(found.map_or(Ok(values), |row| view.row(row))?);
+        }
+    }
+    written.add_rows(&stored)
+}
+
+impl DoUpdate {
+    fn insert(&self, transaction: &mut Transaction, incoming: &[ArrayRef], written: &mut Written<'_>) -> Result<()> {
+        let (table, context) = (written.plan.table, written.context);
+        let view = transaction.table(table)?;
+        let found = view.find_rows(incoming)?;
+        if found.iter().flatten().any(|old| transaction.wrote_in_statement(table, *old)) {
+            return Err(affected_twice());
+        }
+        // Each old row with the place of the row that repeats its key, in the order in which they are best read.
+        let mut hits: Vec<(RowId, u32)> =
+            found.iter().zip(0..).filter_map(|(old, place)| Some(((*old)?, place))).collect();
+        hits.sort_unstable();
+
+        let (columns, rows) = if hits.is_empty() || self.rule == Some(OnConflict::Replace) {
+            (incoming.to_vec(), found.len())
+        } else {
+            let (old, places): (Vec<RowId>, Vec<u32>) = hits.iter().copied().unzip();
+            let mut pairs = [view.rows(&old)?, take(incoming, places)?].concat();
+            if let Some(filter) = &self.filter {
+                let holds = filter.columns(&pairs, hits.len(), context)?;
+                let kept: Vec<u32> = holds[0].as_boolean().values().set_indices_u32().collect();
+                hits = kept.iter().map(|index| hits[*index as usize]).collect();
+                pairs = take(&pairs, kept)?;
+            }
+            let updated = self.values.columns(&pairs, hits.len(), context)?;
+            // Back in the order in which the rows came: 0 picks from the incoming rows, and 1 from the updated.
+            let mut picks: Vec<_> =
+                found.iter().enumerate().map(|(place, old)| old.is_none().then_some((0, place))).collect();
+            hits.iter().enumerate().for_each(|(index, (_, place))| picks[*place as usize] = Some((1, index)));
+            let picks: Vec<(usize, usize)> = picks.into_iter().flatten().collect();
+            let merge = |(new, updated): (&ArrayRef, &ArrayRef)| {
+                interleave(&[new, updated], &picks).map_err(SqlError::internal)
+            };
+            (incoming.iter().zip(&updated).map(merge).collect::<Result<_>>()?, picks.len())
+        };
+        for (old, _) in hits {
+            if !transaction.delete(table, old)? {
+                return Err(affected_twice());
+            }
+        }
+        match transaction.insert(table, &columns, rows, &OnConflict::Refuse).map_err(SqlError::from) {
+            Err(error) if error.state() == SqlState::UNIQUE_VIOLATION && self.keeps_key => Err(affected_twice()),
+            inserted => written.add(&columns, inserted?),
+        }
+    }
+}
+
+fn take(columns: &[ArrayRef], places: Vec<u32>) -> Result<Vec<ArrayRef>> {
+    take_arrays(columns, &UInt32Array::from(places), None).map_err(SqlError::internal)
+}
+
+fn affected_twice() -> SqlError {
+    let error = SqlState::CARDINALITY_VIOLATION.error("ON CONFLICT DO UPDATE command cannot affect row a second time");
+    error.with_hint("Give each key only once in a statement.")
+}
+
+fn check_names_the_key(def: &TableDef, target: &ConflictTarget) -> Result<()> {
+    match target {
+        ConflictTarget::Constraint(name) if def.key.is_empty() || *name != def.key_constraint() => {
+            Err(SqlState::UNDEFINED_OBJECT
+                .error(format!("constraint \"{name}\" for table \"{}\" does not exist", def.name)))
+        }
+        ConflictTarget::Constraint(_) => Ok(()),
+        ConflictTarget::Columns(names) => {
+            let ids = names.iter().map(|name| Ok(catalog::column(def, name)?.id)).collect::<Result<Vec<_>>>()?;
+            if ids.iter().all(|id| def.key.contains(id)) && def.key.iter().all(|id| ids.contains(id)) {
+                return Ok(());
+            }
+            let message = "there is no unique or exclusion constraint matching the ON CONFLICT specification";
+            Err(SqlState::INVALID_COLUMN_REFERENCE.error(message).with_hint("Name the columns of the primary key."))
+        }
+    }
+}

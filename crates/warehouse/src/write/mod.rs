@@ -1,0 +1,162 @@
+//! `INSERT`, `UPDATE` and `DELETE`. Each comes down to the same two things: deleting rows by id, and inserting rows.
+//!
+//! - What a statement reads is the table as it was when the statement began, so it never sees its own writes.
+//! - Rows come from a query, or where that would be the larger cost, straight from literals or the key index.
+
+mod conflict;
+mod insert;
+mod modify;
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch};
+use tricklehouse_query::Target;
+use tricklehouse_query::sqlparser::ast::{Expr, Query};
+use tricklehouse_store::{Column, Reservation, TableDef, TableId, Transaction};
+use tricklehouse_types::{Result, SqlState, Value};
+
+pub(crate) use insert::Completion;
+use insert::InsertPlan;
+use modify::ModifyPlan;
+
+use crate::formula::{self, Formula};
+use crate::outcome::{arrays_of_values, batch};
+use crate::planner::{Context, Planner};
+use crate::syntax::{Action, Write, tree};
+use crate::warehouse::blocking_if;
+use crate::{Outcome, ResultColumn, Rows, Tag, catalog};
+
+/// Writing this many rows takes long enough to make way for other sessions.
+const SLOW_ROWS: usize = 256;
+
+pub(crate) struct WritePlan {
+    pub table: TableId,
+    /// The plan holds for as long as this is the table's definition.
+    pub def: Arc<TableDef>,
+    kind: Kind,
+    returning: Option<(Formula, Arc<[ResultColumn]>)>,
+}
+
+enum Kind {
+    Insert(InsertPlan),
+    Modify(ModifyPlan),
+}
+
+/// A query whose outputs are stored. It is planned at each run, on that run's snapshot.
+pub(crate) struct Feed {
+    pub query: Query,
+    pub targets: Vec<Option<Target>>,
+}
+
+impl Feed {
+    /// Starts the query on the tables as they are now.
+    pub fn start(&self, transaction: &Transaction, context: &Context<'_>) -> Result<Rows> {
+        Ok(Rows::streamed(context.query(transaction, self.query.clone(), &self.targets)?, context.canceller.clone()))
+    }
+
+    /// Gives each batch to `write`.
+    pub async fn drain(mut rows: Rows, mut write: impl FnMut(&RecordBatch) -> Result<()>) -> Result<()> {
+        while let Some(batch) = rows.next().await? {
+            blocking_if(batch.num_rows() >= SLOW_ROWS, || write(&batch))?;
+        }
+        Ok(())
+    }
+}
+
+impl WritePlan {
+    pub fn new(planner: &mut Planner<'_>, write: &Write) -> Result<Self> {
+        let table = catalog::resolve(planner.transaction, &write.table)?;
+        let def = Arc::clone(planner.transaction.def(table)?);
+        let kind = match &write.action {
+            Action::Insert(insert) => Kind::Insert(InsertPlan::new(planner, write, insert, &def)?),
+            Action::Modify(modify) => Kind::Modify(ModifyPlan::new(planner, write, modify, &def)?),
+        };
+        let returns = !write.returning.is_empty();
+        let returning =
+            returns.then(|| Formula::select_list(planner, formula::input(&write.alias, &def), &write.returning));
+        Ok(Self { table, def, kind, returning: returning.transpose()? })
+    }
+
+    pub fn columns(&self) -> Option<&Arc<[ResultColumn]>> {
+        self.returning.as_ref().map(|(_, columns)| columns)
+    }
+
+    pub fn command(&self) -> &'static str {
+        match &self.kind {
+            Kind::Insert(_) => "INSERT",
+            Kind::Modify(modify) => modify.command(),
+        }
+    }
+
+    /// The query behind it, if it has one.
+    pub fn feed(&self) -> Option<&Feed> {
+        match &self.kind {
+            Kind::Insert(insert) => insert.feed(),
+            Kind::Modify(modify) => modify.feed(),
+        }
+    }
+
+    pub async fn run(&self, transaction: &mut Transaction, context: &Context<'_>) -> Result<Outcome> {
+        let mut written = Written { plan: self, context, rows: 0, returned: Vec::new(), held: None };
+        match &self.kind {
+            Kind::Insert(insert) => insert.run(transaction, &mut written).await?,
+            Kind::Modify(modify) => modify.run(transaction, &mut written).await?,
+        }
+        let tag = Tag::counted(self.command(), written.rows);
+        Ok(match self.columns() {
+            Some(columns) => Outcome::Rows(Rows::ready(tag, Arc::clone(columns), written.returned, written.held)),
+            None => Outcome::Done(tag),
+        })
+    }
+}
+
+/// One run of a plan: how many rows it has written, and what it will return of them.
+struct Written<'a> {
+    plan: &'a WritePlan,
+    context: &'a Context<'a>,
+    rows: usize,
+    returned: Vec<RecordBatch>,
+    held: Option<Reservation>,
+}
+
+impl Written<'_> {
+    fn returns(&self) -> bool {
+        self.plan.returning.is_some()
+    }
+
+    /// Counts `rows` rows. Their `columns` are needed only if the statement [returns](Written::returns) some.
+    fn add(&mut self, columns: &[ArrayRef], rows: usize) -> Result<()> {
+        self.rows += rows;
+        let Some((formula, result)) = self.plan.returning.as_ref().filter(|_| rows > 0) else { return Ok(()) };
+        let returned = batch(result, formula.columns(columns, rows, self.context)?, rows)?;
+        // They can go to the client only after the commit, so they are all held.
+        let held = self.held.get_or_insert_with(|| self.context.shared.store.memory().reserve(0));
+        if !held.try_grow(returned.get_array_memory_size()) {
+            let error = SqlState::OUT_OF_MEMORY.error("the rows of RETURNING do not fit in the memory budget");
+            return Err(error.with_hint("Return fewer columns, or read the rows afterwards with changes()."));
+        }
+        self.returned.push(returned);
+        Ok(())
+    }
+
+    fn add_rows<'v>(&mut self, rows: &[impl AsRef<[Value<'v>]>]) -> Result<()> {
+        let types = self.plan.def.columns().map(|column| column.sql_type);
+        let columns = if self.returns() { arrays_of_values(types, rows)? } else { Vec::new() };
+        self.add(&columns, rows.len())
+    }
+}
+
+/// The new value of every column under a `SET`: the assigned expression, or else the column as it is.
+fn assigned_row(def: &TableDef, alias: &str, assignments: &[(String, Expr)]) -> Result<Vec<(Expr, Option<Target>)>> {
+    for (index, (name, _)) in assignments.iter().enumerate() {
+        catalog::column(def, name)?;
+        if assignments[..index].iter().any(|(earlier, _)| earlier == name) {
+            return Err(SqlState::SYNTAX_ERROR.error(format!("multiple assignments to same column \"{name}\"")));
+        }
+    }
+    let value = |column: &Column| {
+        let assigned = assignments.iter().find(|(name, _)| *name == column.name);
+        formula::assignment(column, Some(assigned.map_or(&tree::column(alias, &column.name), |(_, expr)| expr)))
+    };
+    def.columns().map(value).collect()
+}
