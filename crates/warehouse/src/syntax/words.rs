@@ -85,6 +85,9 @@ impl Words {
 
     /// Runs `attempt`, and goes back to the start if it finds nothing.
     pub fn attempt<T>(&mut self, attempt: impl FnOnce(&mut Self) -> Result<Option<T>>) -> Result<Option<T>> {
+        // Forth and back, which skips any blanks: going back later can stop only on a token.
+        self.0.advance_token();
+        self.0.prev_token();
         let start = self.0.index();
         let found = attempt(self)?;
         while found.is_none() && self.0.index() > start {
