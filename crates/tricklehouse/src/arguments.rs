@@ -87,17 +87,14 @@ pub struct Tuning {
     /// One budget for recent rows, caches and queries [default: 4GB]
     #[arg(long, env = "TRICKLEHOUSE_MEMORY", value_name = "SIZE", value_parser = parse_size)]
     memory: Option<usize>,
-    /// How long history is kept for as_of, changes and RESTORE TABLE [default: '7 days']
+    /// How long history is kept for as_of, changes and RESTORE TABLE [default: as last given, at first '7 days']
     #[arg(long, env = "TRICKLEHOUSE_TIME_TRAVEL", value_name = "DURATION", value_parser = parse_duration)]
     time_travel: Option<Duration>,
 }
 
 impl Tuning {
     pub fn options(&self) -> Options {
-        let mut options = Options::default();
-        options.memory_bytes = self.memory.unwrap_or(options.memory_bytes);
-        options.time_travel = self.time_travel.unwrap_or(options.time_travel);
-        options
+        Options { memory_bytes: self.memory.unwrap_or(Options::default().memory_bytes), time_travel: self.time_travel }
     }
 }
 

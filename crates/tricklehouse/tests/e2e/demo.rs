@@ -1,6 +1,7 @@
 //! `tricklehouse demo`.
 
 use std::fs;
+use std::process::Stdio;
 
 use rustix::process::Signal;
 
@@ -35,7 +36,7 @@ fn seconds_ends_it_with_a_checked_summary() {
 
 #[test]
 fn the_summary_notices_an_order_that_the_simulation_did_not_write() {
-    let mut demo = Running::start(&mut tricklehouse("demo"));
+    let mut demo = Running::start(tricklehouse("demo").stderr(Stdio::null()));
     let url = format!("postgres://{}", demo.read_past("psql postgres://"));
     psql(&url).args(["-c", "INSERT INTO orders (id, store, total) VALUES (-1, 1, 5)"]).run().succeeded();
     demo.signal(Signal::TERM);

@@ -100,10 +100,10 @@ fn a_generated_password_is_private_and_a_later_start_does_not_replace_it() {
 fn startup_parameters_and_options_become_settings_of_that_session_alone() {
     let served = Served::start();
     let mut raw = Raw::connect(served.address);
-    let options = r"-c application_name=night\ load --statement-timeout=90s";
+    let options = r"-c application_name=night\ load --client-min-messages=warning";
     assert_eq!(raw.log_in(&[("user", "admin"), ("options", options)], PASSWORD), "ready I");
     assert_eq!(raw.settings["application_name"], "night load");
-    assert!(raw.query("SHOW statement_timeout").contains("row 90s;"));
+    assert!(raw.query("SHOW client_min_messages").contains("row warning;"));
     assert_eq!(served.raw().settings["application_name"], "");
 
     let mut raw = Raw::connect(served.address);

@@ -42,7 +42,7 @@ fn assert_row_count(raw: &mut Raw, rows: usize) {
 flows! {
     fn a_simple_query_answers_each_of_its_statements(raw) {
         assert_eq!(
-            raw.query("SELECT * FROM t ORDER BY id; DELETE FROM t WHERE id = 2 RETURNING id; SELECT id FROM t WHERE false"),
+            raw.query("SELECT * FROM t ORDER BY 1; DELETE FROM t WHERE id = 2 RETURNING id; SELECT id FROM t LIMIT 0"),
             "columns id:23 name:25; row 1 a; row 2 NULL; SELECT 2; \
              columns id:23; row 2; DELETE 1; columns id:23; SELECT 0; ready I"
         );
@@ -94,7 +94,8 @@ flows! {
         raw.bind_as("", "", &[1, 0, 0, 1], &[Some(&[0, 0, 1, 2]), Some(b"x"), Some(b"7"), None], &[1, 0]);
         assert_eq!(
             raw.describe('P', "").execute("", 0).sync(),
-            r"parsed; bound; columns id:23b name:25; row \x00\x00\x01\x02 x; row \x00\x00\x00\x07 NULL; INSERT 0 2; ready I"
+            "parsed; bound; columns id:23b name:25; \
+             row \\x00\\x00\\x01\\x02 x; row \\x00\\x00\\x00\\x07 NULL; INSERT 0 2; ready I"
         );
     }
 
@@ -131,8 +132,10 @@ flows! {
     fn names_are_taken_until_they_are_closed(raw) {
         assert_eq!(raw.parse("s", "SELECT 1", &[]).parse("s", "SELECT 2", &[]).sync(), "parsed; ERROR 42P05; ready I");
         assert_eq!(raw.bind("p", "s", &[]).bind("p", "s", &[]).sync(), "bound; ERROR 42P03; ready I");
-        assert_eq!(raw.bind("p", "s", &[]).close('P', "p").describe('P', "p").sync(), "bound; forgotten; ERROR 34000; ready I");
-        assert_eq!(raw.close('S', "s").close('S', "s").bind("", "s", &[]).sync(), "forgotten; forgotten; ERROR 26000; ready I");
+        raw.bind("p", "s", &[]).close('P', "p");
+        assert_eq!(raw.describe('P', "p").sync(), "bound; forgotten; ERROR 34000; ready I");
+        raw.close('S', "s").close('S', "s");
+        assert_eq!(raw.bind("", "s", &[]).sync(), "forgotten; forgotten; ERROR 26000; ready I");
     }
 
     fn deallocate_forgets_statements_of_the_protocol(raw) {

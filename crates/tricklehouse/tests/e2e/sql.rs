@@ -77,7 +77,8 @@ fn json_keeps_numbers_exact_and_values_typed() {
 fn a_script_stops_at_its_first_error_names_the_line_and_keeps_what_came_before() {
     let folder = tempdir().unwrap();
     let (data, script) = (folder.path().join("data"), folder.path().join("load.sql"));
-    let text = "CREATE TABLE t (id int PRIMARY KEY);\nINSERT INTO t VALUES (1);\n-- again\nINSERT INTO t\nVALUES (1);\nDROP TABLE t;";
+    let text = "CREATE TABLE t (id int PRIMARY KEY);\nINSERT INTO t VALUES (1);\n\
+                -- again\nINSERT INTO t\nVALUES (1);\nDROP TABLE t;";
     std::fs::write(&script, text).unwrap();
     let finished = on_folder("sql", &data).arg("-f").arg(&script).run();
     assert!(finished.stderr.contains("\nDETAIL:  Key (id)=(1) already exists"), "{finished:#?}");

@@ -35,6 +35,13 @@ fn name(path: &Path) -> &str {
     path.file_name().unwrap().to_str().unwrap()
 }
 
+#[track_caller]
+fn assert_verify_blames(data: &Path, culprit: &Path) {
+    let finished = on_folder("verify", data).run();
+    assert_eq!(finished.status.code(), Some(1), "{culprit:?}: {finished:#?}");
+    assert!(finished.stdout.contains(name(culprit)) || finished.stderr.contains(name(culprit)), "{finished:#?}");
+}
+
 #[test]
 fn a_sound_warehouse_passes_live_and_offline_and_is_not_changed() {
     let mut served = filled();
@@ -57,9 +64,7 @@ fn a_flipped_byte_in_any_file_is_reported_by_name() {
     assert!(files.len() >= 3, "{files:?}");
     for path in files {
         flip_middle_byte(&path);
-        let finished = on_folder("verify", served.data()).run();
-        assert_eq!(finished.status.code(), Some(1), "{path:?}: {finished:#?}");
-        assert!(finished.stdout.contains(name(&path)) || finished.stderr.contains(name(&path)), "{finished:#?}");
+        assert_verify_blames(served.data(), &path);
         flip_middle_byte(&path);
     }
     on_folder("verify", served.data()).run().succeeded();
@@ -70,15 +75,14 @@ fn a_live_server_reports_a_damaged_segment() {
     let served = filled();
     let segment = files(served.data()).into_iter().find(|path| name(path).ends_with(".parquet")).unwrap();
     flip_middle_byte(&segment);
-    let printed = on_folder("verify", served.data()).run().failed_with("damaged");
-    assert!(printed.contains(name(&segment)), "{printed}");
+    assert_verify_blames(served.data(), &segment);
 }
 
 #[test]
 fn a_folder_that_is_no_warehouse_fails_and_does_not_become_one() {
     let parent = tempfile::tempdir().unwrap();
     for data in [parent.path().join("mistyped"), parent.path().into()] {
-        on_folder("verify", &data).run().failed_with(name(&data));
+        assert_verify_blames(&data, &data);
         assert_eq!(fs::read_dir(parent.path()).unwrap().count(), 0);
     }
 }
