@@ -11,8 +11,9 @@ const MB: usize = 1 << 20;
 #[derive(Clone)]
 pub struct Options {
     pub memory_bytes: usize,
-    /// How long dead rows and dropped tables stay readable.
-    pub time_travel: Duration,
+    /// How long dead rows and dropped tables stay readable. It is stored, and `None` keeps it as it was: a process
+    /// that was not told the window must not drop history that the last one kept.
+    pub time_travel: Option<Duration>,
     pub limits: Limits,
     pub clock: Arc<dyn Clock>,
     /// Without it nothing is merged, packed or collected until [`Store::maintain`](crate::Store::maintain).
@@ -20,7 +21,7 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn new(memory_bytes: usize, time_travel: Duration) -> Self {
+    pub fn new(memory_bytes: usize, time_travel: Option<Duration>) -> Self {
         let limits = Limits::for_memory(memory_bytes);
         Self { memory_bytes, time_travel, limits, clock: Arc::new(SystemClock), background_work: true }
     }

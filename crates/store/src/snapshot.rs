@@ -3,6 +3,7 @@
 //! It also holds the history of the time-travel window, so no snapshot is kept for each commit.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use imbl::OrdMap;
 
@@ -12,12 +13,16 @@ use crate::read::Timeline;
 use crate::table::Table;
 use crate::{CommitId, Error, Result, TableId, TableName, TableView, Timestamp};
 
+const DEFAULT_WINDOW: Duration = Duration::from_secs(7 * 86_400);
+
 #[derive(Clone)]
 pub struct Snapshot {
     pub(crate) commit: CommitId,
     pub(crate) committed_at: Timestamp,
     /// The oldest commit whose rows are all still here.
     pub(crate) horizon: CommitId,
+    /// How far back time travel reaches.
+    pub(crate) window: Duration,
     /// With the dropped tables that time travel can still reach.
     pub(crate) tables: OrdMap<TableId, Arc<Table>>,
     names: OrdMap<Arc<TableName>, TableId>,
@@ -30,19 +35,20 @@ pub struct Snapshot {
 impl Snapshot {
     pub(crate) fn empty() -> Self {
         let commits = Table::new(TableId::COMMITS, CommitId(0), Arc::new(Timeline::definition()));
-        Self::new(CommitId(0), Timestamp(0), CommitId(0), [commits])
+        Self::new(CommitId(0), Timestamp(0), CommitId(0), DEFAULT_WINDOW, [commits])
     }
 
     pub(crate) fn new(
         commit: CommitId,
         committed_at: Timestamp,
         horizon: CommitId,
+        window: Duration,
         tables: impl IntoIterator<Item = Table>,
     ) -> Self {
         let tables: OrdMap<TableId, Arc<Table>> = tables.into_iter().map(|table| (table.id, Arc::new(table))).collect();
         let chunk_bytes = tables.values().map(|table| table.parts.chunk_bytes()).sum();
         let names = names_at(&tables, commit);
-        Self { commit, committed_at, horizon, tables, names, chunk_bytes, as_of: None }
+        Self { commit, committed_at, horizon, window, tables, names, chunk_bytes, as_of: None }
     }
 
     /// The last commit that this snapshot shows.
@@ -79,6 +85,11 @@ impl Snapshot {
         Timeline::new(TableView::new(Arc::clone(commits), Arc::clone(commits.def()), self.as_of))
     }
 
+    /// The oldest commit that time travel may read at `now`.
+    pub(crate) fn window_start(&self, now: Timestamp) -> Result<CommitId> {
+        Ok(self.timeline().commit_at(now.minus(self.window))?.max(self.horizon))
+    }
+
     pub(crate) fn apply(&mut self, record: &Record, env: &Arc<Environment>) -> Result<()> {
         match record {
             Record::Commit(commit) => {
@@ -86,6 +97,10 @@ impl Snapshot {
                 self.finish_commit(commit, env)
             }
             Record::Rewrite(rewrite) => self.update(rewrite.table, |table| table.apply_rewrite(rewrite, env)),
+            Record::Window(window) => {
+                self.window = *window;
+                Ok(())
+            }
             Record::Expire { horizon } => {
                 self.expire(*horizon);
                 Ok(())

@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 
-use crate::commit::{Queue, State};
+use crate::commit::{Queue, Record, State};
 use crate::environment::Environment;
-use crate::maintain::{Maintenance, window_start};
+use crate::maintain::Maintenance;
 use crate::{
     CommitId, Disk, Error, Memory, Options, PendingRewrite, Result, Snapshot, TableId, Timestamp, Transaction,
     Verification, recovery,
@@ -44,6 +44,9 @@ impl Store {
         let recovered = recovery::read(&env)?;
         let log = recovered.resume(&env)?;
         let state = Arc::new(State::new(Arc::clone(&env), recovered.snapshot, log));
+        if let Some(window) = env.options.time_travel.filter(|window| *window != state.snapshot().window) {
+            state.committer().publish(&Record::Window(window))?;
+        }
         let maintenance = Mutex::new(Maintenance::new(Arc::clone(&state), recovered.checkpoint_log));
         let shared = Arc::new(Shared { state, queue: Queue::default(), maintenance });
 
@@ -76,7 +79,7 @@ impl Store {
 
     /// The oldest commit of `snapshot` that time travel may read now.
     pub fn oldest_readable(&self, snapshot: &Snapshot) -> Result<CommitId> {
-        window_start(snapshot, self.now(), self.shared.state.env.options.time_travel)
+        snapshot.window_start(self.now())
     }
 
     /// Fails if `commit` has left the time-travel window.

@@ -16,18 +16,18 @@ use crate::{Session, Verification, system};
 const MIN_MEMORY_BYTES: usize = 64 << 20;
 const SPILL_FOLDER: &str = "query-spill";
 
-/// How a warehouse runs. Neither option is stored, so both can change from one start to the next.
+/// How a warehouse runs. Both can change from one start to the next.
 #[derive(Clone, Debug)]
 pub struct Options {
     /// The one budget for stages, caches, indexes and queries. 4 GB by default, and at least 64 MB.
     pub memory_bytes: usize,
-    /// How far back `as_of`, `changes` and `RESTORE TABLE` reach. 7 days by default.
-    pub time_travel: Duration,
+    /// How far back `as_of`, `changes` and `RESTORE TABLE` reach. `None` keeps what was last given, at first 7 days.
+    pub time_travel: Option<Duration>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { memory_bytes: 4 << 30, time_travel: Duration::from_secs(7 * 86_400) }
+        Self { memory_bytes: 4 << 30, time_travel: None }
     }
 }
 

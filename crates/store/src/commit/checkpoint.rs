@@ -3,6 +3,7 @@
 //! It names segments and carries the deletion marks and the few rows that are still in chunks.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +27,7 @@ pub(crate) struct Checkpoint {
     commit: CommitId,
     committed_at: Timestamp,
     horizon: CommitId,
+    window: Duration,
     next_segment: SegmentId,
     tables: Vec<TableImage>,
 }
@@ -50,6 +52,7 @@ impl Checkpoint {
             commit: snapshot.commit,
             committed_at: snapshot.committed_at,
             horizon: snapshot.horizon,
+            window: snapshot.window,
             next_segment: env.files.next_id(),
             tables: snapshot.tables.values().map(|table| TableImage::of(table)).collect::<Result<_>>()?,
         };
@@ -69,7 +72,7 @@ impl Checkpoint {
     pub fn into_snapshot(self, env: &Arc<Environment>) -> Snapshot {
         env.files.skip_to(self.next_segment);
         let tables = self.tables.into_iter().map(|image| image.into_table(env));
-        Snapshot::new(self.commit, self.committed_at, self.horizon, tables)
+        Snapshot::new(self.commit, self.committed_at, self.horizon, self.window, tables)
     }
 }
 

@@ -53,7 +53,12 @@ impl Committer<'_> {
         let mut outcomes = Vec::with_capacity(transactions.len());
         if let Err(error) = self.commit_into(transactions, &mut outcomes) {
             outcomes.resize(transactions.len(), Ok(CommitId::PENDING));
-            outcomes.iter_mut().filter(|outcome| outcome.is_ok()).for_each(|outcome| *outcome = Err(error.clone()));
+            // A conflict with a commit that was never made is none. One that may have been made stands.
+            let in_doubt = matches!(error, Error::OutcomeUnknown(_));
+            outcomes
+                .iter_mut()
+                .filter(|outcome| outcome.is_ok() || !in_doubt)
+                .for_each(|outcome| *outcome = Err(error.clone()));
         }
         outcomes
     }

@@ -1,6 +1,7 @@
 //! What the log holds. Each frame is one [`Record`], in postcard's encoding, so the order of fields is format.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +19,8 @@ pub(crate) enum Record {
     Expire {
         horizon: CommitId,
     },
+    /// The time-travel window has a new length.
+    Window(Duration),
 }
 
 #[derive(Serialize, Deserialize)]

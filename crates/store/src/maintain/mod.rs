@@ -22,7 +22,7 @@ use crate::disk::FileName;
 use crate::segment::SegmentFiles;
 use crate::stage::{Chunk, MergedChunk};
 use crate::table::Table;
-use crate::{CommitId, Reservation, Result, RowId, Snapshot, TableId, Timestamp};
+use crate::{Reservation, Result, RowId, Snapshot, TableId, Timestamp};
 
 /// How long a table is left alone after a job on it failed.
 const RETRY_AFTER: Duration = Duration::from_secs(5);
@@ -156,13 +156,11 @@ impl Maintenance {
     fn expire(&mut self) -> Result<bool> {
         let (options, snapshot) = (&self.state.env.options, self.state.snapshot());
         let now = options.clock.now();
-        if self.last_expiry
-            > now.minus((options.time_travel / 16).clamp(Duration::from_secs(1), Duration::from_secs(60)))
-        {
+        if self.last_expiry > now.minus((snapshot.window / 16).clamp(Duration::from_secs(1), Duration::from_secs(60))) {
             return Ok(false);
         }
         self.last_expiry = now;
-        let horizon = window_start(&snapshot, now, options.time_travel)?;
+        let horizon = snapshot.window_start(now)?;
         if horizon > snapshot.horizon {
             self.state.committer().publish(&Record::Expire { horizon })?;
         }
@@ -191,11 +189,6 @@ impl Maintenance {
         };
         done.map(|()| true)
     }
-}
-
-/// The oldest commit that time travel may read at `now`.
-pub(crate) fn window_start(snapshot: &Snapshot, now: Timestamp, window: Duration) -> Result<CommitId> {
-    Ok(snapshot.timeline().commit_at(now.minus(window))?.max(snapshot.horizon))
 }
 
 /// A rewrite whose segments are written. Commits go on meanwhile; other maintenance waits.

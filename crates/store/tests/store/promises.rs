@@ -207,6 +207,20 @@ fn history_dropped_tables_and_rolled_back_loads_leave_no_file_behind() {
 }
 
 #[test]
+fn a_process_that_is_not_told_the_window_keeps_the_stored_one() {
+    const YEAR: Duration = Duration::from_secs(365 * 86_400);
+    let Fixture { disk, clock, store, .. } = Fixture::new(tables::definition("t", &PAIR, 1));
+    drop(store);
+    clock.advance(YEAR / 2);
+    let oldest = |time_travel| {
+        let store = Store::open(Arc::new(disk.clone()), Options { time_travel, ..tables::options(&clock) }).unwrap();
+        store.maintain().unwrap();
+        store.oldest_readable(&store.snapshot()).unwrap().0
+    };
+    assert_eq!([Some(YEAR), None, Some(YEAR / 4), Some(YEAR)].map(oldest), [0, 0, 1, 1]);
+}
+
+#[test]
 fn a_load_that_settles_at_its_commit_comes_after_those_who_wrote_meanwhile() {
     let columns = [PAIR[0], PAIR[1], ("kept", SqlType::BigInt)];
     let triples = |keys: std::ops::Range<i64>, amount: i64, kept: i64| -> Vec<Row> {
@@ -256,7 +270,7 @@ fn of_two_tables_created_with_one_name_the_second_conflicts() {
 fn a_folder_has_one_owner_and_its_segments_are_plain_parquet() {
     let folder = tempfile::tempdir().unwrap();
     let disk = Arc::new(LocalDisk::create(folder.path()).unwrap());
-    let store = Store::open(disk, Options::new(256 << 20, tables::WINDOW)).unwrap();
+    let store = Store::open(disk, Options::new(256 << 20, None)).unwrap();
     assert!(matches!(LocalDisk::open(folder.path()), Err(Error::InUse { .. })));
     let def = tables::definition("t", &PAIR, 1);
     let columns = tables::columns_of(&def, &pairs(0..20_000, 5));

@@ -45,7 +45,7 @@ pub fn options(clock: &Arc<TestClock>) -> Options {
         delete_bytes: 3 << 10,
         move_bytes: 1 << 30,
     };
-    Options { limits, clock: Arc::clone(clock) as _, background_work: false, ..Options::new(256 << 20, WINDOW) }
+    Options { limits, clock: Arc::clone(clock) as _, background_work: false, ..Options::new(256 << 20, Some(WINDOW)) }
 }
 
 pub fn open(disk: &LyingDisk, clock: &Arc<TestClock>) -> Result<Store> {
