@@ -5,21 +5,17 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
-use datafusion::execution::memory_pool::{MemoryLimit, MemoryPool};
-use datafusion::execution::runtime_env::RuntimeEnvBuilder;
-use datafusion::execution::{SessionState, SessionStateBuilder, TaskContext};
-use datafusion::optimizer::analyzer::resolve_grouping_function::ResolveGroupingFunction;
-use datafusion::prelude::SessionConfig;
+use datafusion::execution::memory_pool::MemoryPool;
 use datafusion::sql::sqlparser::ast;
 use tokio::runtime::{self, Runtime};
 use tricklehouse_types::{Result, SqlState, SqlType};
 
 use crate::analyze::{self, Arguments};
 use crate::compiled::Compiled;
-use crate::error::{Translate, contained};
+use crate::error::contained;
 use crate::plan::Plan;
 use crate::scope::{Input, Parameters, Scope, Target};
+use crate::sessions::Sessions;
 use crate::syntax::depth::make_shallow;
 
 /// DataFusion's optimizer rebuilds a long `AND` as a deep tree. Only the pages that are touched cost memory.
@@ -31,10 +27,7 @@ pub struct Engine {
 }
 
 pub(crate) struct Shared {
-    pub hash_joins: SessionState,
-    /// For a query whose hash join did not fit: DataFusion's does not spill, and its sort-merge join does.
-    pub merge_joins: SessionState,
-    pub task: Arc<TaskContext>,
+    pub sessions: Sessions,
     pub threads: runtime::Handle,
     runtime: Option<Runtime>,
 }
@@ -61,23 +54,8 @@ impl Engine {
             .build()
             .map_err(|error| failed("start the query threads".to_owned(), error))?;
 
-        let mut config = config(&memory.memory_limit());
-        let disk = DiskManagerBuilder::default()
-            .with_mode(DiskManagerMode::Directories(vec![spill_folder.to_owned()]))
-            .with_max_temp_directory_size(u64::MAX);
-        let environment = RuntimeEnvBuilder::new().with_memory_pool(memory).with_disk_manager_builder(disk);
-        let environment = environment.build_arc().translate()?;
-        let session = |config: SessionConfig| {
-            SessionStateBuilder::new()
-                .with_config(config)
-                .with_runtime_env(Arc::clone(&environment))
-                .with_analyzer_rules(vec![Arc::new(ResolveGroupingFunction::new())])
-                .build()
-        };
-        let hash_joins = session(config.clone());
-        config.options_mut().optimizer.prefer_hash_join = false;
-        let (merge_joins, task, threads) = (session(config), hash_joins.task_ctx(), runtime.handle().clone());
-        Ok(Self { shared: Arc::new(Shared { hash_joins, merge_joins, task, threads, runtime: Some(runtime) }) })
+        let sessions = Sessions::new(memory, spill_folder)?;
+        Ok(Self { shared: Arc::new(Shared { sessions, threads: runtime.handle().clone(), runtime: Some(runtime) }) })
     }
 
     /// Checks and types a query. Output `i` is cast for `targets[i]`, if there is one; whether there are
@@ -109,21 +87,4 @@ impl Engine {
         expressions.iter_mut().try_for_each(|(expr, _)| make_shallow(expr))?;
         contained(|| Compiled::new(inputs, analyze::expressions(scope, inputs, &expressions, parameters.to_vec())?))
     }
-}
-
-fn config(limit: &MemoryLimit) -> SessionConfig {
-    let mut config = SessionConfig::new().with_create_default_catalog_and_schema(false);
-    let options = config.options_mut();
-    // Its logical and physical plans disagree on which expressions can be NULL.
-    options.execution.skip_physical_aggregate_schema_check = true;
-    // These rules move the fields of structs, which we do not have.
-    options.optimizer.enable_leaf_expression_pushdown = false;
-    // A scan's estimate comes from a sample, and is good enough to keep a small query on one thread.
-    options.execution.use_row_number_estimates_to_optimize_partitioning = true;
-    options.optimizer.enable_aggregate_dynamic_filter_pushdown = false;
-    if let MemoryLimit::Finite(bytes) = limit {
-        let each = bytes / (16 * options.execution.target_partitions);
-        options.execution.sort_spill_reservation_bytes = each.min(options.execution.sort_spill_reservation_bytes);
-    }
-    config
 }

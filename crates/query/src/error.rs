@@ -50,7 +50,10 @@ fn translate(error: &(dyn Error + 'static)) -> SqlError {
     } else {
         error.downcast_ref().map(from_io)
     };
-    known.or_else(|| error.source().map(translate)).unwrap_or_else(|| SqlError::internal(error))
+    known.or_else(|| error.source().map(translate)).unwrap_or_else(|| match error.to_string() {
+        message if message.starts_with("regex parse error") => from_message(&message),
+        message => SqlError::internal(message),
+    })
 }
 
 fn from_datafusion(error: &DataFusionError) -> Option<SqlError> {
@@ -92,7 +95,7 @@ fn from_io(error: &io::Error) -> SqlError {
 fn unplannable(message: &str) -> SqlError {
     let lower = message.to_lowercase();
     if ["subquery", "correlated", "outerreference", "outer_ref", "exists("].iter().any(|word| lower.contains(word)) {
-        return SqlError::unsupported("a correlated subquery of this shape").with_hint("Write it as a join.");
+        return unsupported_correlation();
     }
     SqlError::unsupported("a query of this shape").with_detail(first_line(message))
 }
@@ -127,4 +130,8 @@ pub(crate) fn division_by_zero() -> SqlError {
 
 pub(crate) fn too_many_rows() -> SqlError {
     SqlState::CARDINALITY_VIOLATION.error("more than one row returned by a subquery used as an expression")
+}
+
+pub(crate) fn unsupported_correlation() -> SqlError {
+    SqlError::unsupported("a correlated subquery of this shape").with_hint("Write it as a join.")
 }

@@ -19,6 +19,7 @@ mod memory;
 mod plan;
 mod scan;
 mod scope;
+mod sessions;
 mod syntax;
 mod table;
 

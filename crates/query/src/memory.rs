@@ -2,48 +2,58 @@
 //!
 //! - All queries together hold at most the store's limit for queries, and less when the store needs it.
 //! - While half of that is free, whoever asks gets it. Past that, an operator that can spill is held to
-//!   an even share, and the last quarter is kept for those that cannot.
+//!   an even share of three quarters, less what is held by those that cannot.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
 use datafusion::common::{DataFusionError, Result, human_readable_size};
-use datafusion::execution::memory_pool::{MemoryConsumer, MemoryLimit, MemoryPool, MemoryReservation};
+use datafusion::execution::memory_pool::{MemoryLimit, MemoryPool, MemoryReservation};
 use parking_lot::Mutex;
 use tricklehouse_store::{Memory, Reservation};
 
+const SMALL_BYTES: usize = 1 << 20;
+
 /// A pool for [`Engine::new`](crate::Engine::new) that draws on `memory`.
 pub fn memory_pool(memory: Arc<Memory>) -> Arc<dyn MemoryPool> {
-    Arc::new(Pool { limit_bytes: memory.query_limit_bytes(), held: memory.reserve(0), usage: Mutex::default() })
+    Arc::new(Pool { limit_bytes: memory.query_limit_bytes(), held: memory.reserve(0), spillers: Mutex::default() })
 }
 
 struct Pool {
     limit_bytes: usize,
     held: Reservation,
     /// Locked while `held` changes.
-    usage: Mutex<Usage>,
+    spillers: Mutex<Spillers>,
 }
 
+/// The bytes of each operator that can spill and holds any, by its id.
 #[derive(Default)]
-struct Usage {
-    spillers: usize,
-    unspillable_bytes: usize,
-}
+struct Spillers(HashMap<usize, usize>);
 
-impl Usage {
-    fn grow(&mut self, reservation: &MemoryReservation, bytes: usize) {
-        if !reservation.consumer().can_spill() {
-            self.unspillable_bytes += bytes;
+impl Spillers {
+    fn update(&mut self, reservation: &MemoryReservation, change: impl FnOnce(usize) -> usize) {
+        let operator = reservation.consumer();
+        if operator.can_spill() {
+            let bytes = change(self.0.remove(&operator.id()).unwrap_or(0));
+            self.0.extend((bytes > 0).then_some((operator.id(), bytes)));
         }
     }
 }
 
 impl Pool {
-    fn allows(&self, usage: &Usage, reservation: &MemoryReservation, bytes: usize) -> bool {
+    fn allows(&self, spillers: &Spillers, reservation: &MemoryReservation, bytes: usize) -> bool {
         let total = self.held.bytes().saturating_add(bytes);
-        let share = (self.limit_bytes / 4 * 3).saturating_sub(usage.unspillable_bytes) / usage.spillers.max(1);
-        let within_share = !reservation.consumer().can_spill() || reservation.size().saturating_add(bytes) <= share;
-        total <= self.limit_bytes / 2 || (total <= self.limit_bytes && within_share)
+        // Only an operator that is gathering rows can answer a refusal by spilling. One that holds next to
+        // nothing has nothing to spill, and a sort that has split its reservation is already at it.
+        let own = reservation.size();
+        if own < SMALL_BYTES || spillers.0.get(&reservation.consumer().id()) != Some(&own) {
+            return total <= self.limit_bytes;
+        }
+        let shared = self.limit_bytes / 4 * 3;
+        let unspillable = self.held.bytes() - spillers.0.values().sum::<usize>();
+        let share = shared.saturating_sub(unspillable) / spillers.0.len();
+        total <= self.limit_bytes / 2 || (total <= self.limit_bytes && own.saturating_add(bytes) <= share)
     }
 }
 
@@ -52,24 +62,16 @@ impl MemoryPool for Pool {
         "warehouse"
     }
 
-    fn register(&self, consumer: &MemoryConsumer) {
-        self.usage.lock().spillers += usize::from(consumer.can_spill());
-    }
-
-    fn unregister(&self, consumer: &MemoryConsumer) {
-        self.usage.lock().spillers -= usize::from(consumer.can_spill());
-    }
-
     fn grow(&self, reservation: &MemoryReservation, bytes: usize) {
-        let mut usage = self.usage.lock();
-        usage.grow(reservation, bytes);
+        let mut spillers = self.spillers.lock();
+        spillers.update(reservation, |own| own + bytes);
         self.held.grow(bytes);
     }
 
     fn try_grow(&self, reservation: &MemoryReservation, bytes: usize) -> Result<()> {
-        let mut usage = self.usage.lock();
-        if bytes == 0 || (self.allows(&usage, reservation, bytes) && self.held.try_grow(bytes)) {
-            usage.grow(reservation, bytes);
+        let mut spillers = self.spillers.lock();
+        if bytes == 0 || (self.allows(&spillers, reservation, bytes) && self.held.try_grow(bytes)) {
+            spillers.update(reservation, |own| own + bytes);
             return Ok(());
         }
         let [more, own] = [bytes, reservation.size()].map(human_readable_size);
@@ -78,10 +80,8 @@ impl MemoryPool for Pool {
     }
 
     fn shrink(&self, reservation: &MemoryReservation, bytes: usize) {
-        let mut usage = self.usage.lock();
-        if !reservation.consumer().can_spill() {
-            usage.unspillable_bytes -= bytes;
-        }
+        let mut spillers = self.spillers.lock();
+        spillers.update(reservation, |own| own - bytes);
         self.held.shrink(bytes);
     }
 

@@ -14,7 +14,6 @@ use datafusion::common::tree_node::TreeNode;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::physical_plan::display::DisplayableExecutionPlan;
-use datafusion::physical_plan::joins::HashJoinExec;
 use datafusion::physical_plan::metrics::MetricType;
 use datafusion::physical_plan::{ExecutionPlan, execute_stream};
 use futures::stream::{self, BoxStream};
@@ -81,7 +80,8 @@ impl Plan {
     pub async fn explain(self, analyze: bool, verbose: bool) -> Result<Vec<String>> {
         let task = Task::spawn(&Arc::clone(&self.engine), async move {
             let started = Instant::now();
-            let plan = if analyze { self.execute(None).await? } else { self.optimize(&self.engine.hash_joins).await? };
+            let plan =
+                if analyze { self.execute(None).await? } else { self.optimize(&self.engine.sessions.quick).await? };
             let elapsed = started.elapsed();
             let shown = match (analyze, verbose) {
                 (false, _) => DisplayableExecutionPlan::new(plan.as_ref()),
@@ -104,14 +104,13 @@ impl Plan {
 
     /// Runs the query to its end, and gives the plan that did so.
     async fn execute(&self, reader: Option<&Reader>) -> Result<Arc<dyn ExecutionPlan>> {
-        let plan = self.optimize(&self.engine.hash_joins).await?;
+        let plan = self.optimize(&self.engine.sessions.quick).await?;
         let mut delivered = false;
         let outcome = self.drain(&plan, reader, &mut delivered).await;
-        let has_hash_join = || plan.exists(|node| Ok(node.is::<HashJoinExec>())).unwrap_or(false);
         match outcome {
-            Err(error) if error.state() == SqlState::OUT_OF_MEMORY && !delivered && has_hash_join() => {
+            Err(error) if error.state() == SqlState::OUT_OF_MEMORY && !delivered => {
                 drop(plan);
-                let plan = self.optimize(&self.engine.merge_joins).await?;
+                let plan = self.optimize(&self.engine.sessions.thrifty).await?;
                 self.drain(&plan, reader, &mut delivered).await.map(|()| plan)
             }
             outcome => outcome.map(|()| plan),
@@ -119,7 +118,7 @@ impl Plan {
     }
 
     async fn drain(&self, plan: &Arc<dyn ExecutionPlan>, reader: Option<&Reader>, delivered: &mut bool) -> Result<()> {
-        let mut batches = execute_stream(Arc::clone(plan), Arc::clone(&self.engine.task)).translate()?;
+        let mut batches = execute_stream(Arc::clone(plan), Arc::clone(&self.engine.sessions.task)).translate()?;
         while let Some(batch) = batches.next().await {
             let batch = batch.translate()?;
             if let Some(Reader { sender, schema }) = reader.filter(|_| batch.num_rows() > 0) {

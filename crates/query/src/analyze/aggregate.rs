@@ -10,8 +10,8 @@ use datafusion::logical_expr::{AggregateUDF, Expr, ExprSchemable, SortExpr, lit}
 use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
 
 use super::call::{Call, given_types, undefined_function};
+use super::correlation::has_subquery;
 use super::namespace::{Clause, Computed};
-use super::subquery::has_subquery;
 use super::typed::{Kind, Typed};
 use super::window::Over;
 use super::{Analyzer, refuse};

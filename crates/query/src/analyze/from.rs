@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use datafusion::catalog::TableProvider;
-use datafusion::common::{DFSchema, TableReference};
+use datafusion::common::{Column, DFSchema, TableReference};
 use datafusion::datasource::provider_as_source;
 use datafusion::logical_expr::{EmptyRelation, LogicalPlan, LogicalPlanBuilder};
 use datafusion::sql::sqlparser::ast::{self, TableFactor};
-use tricklehouse_types::{Result, SqlError, SqlState};
+use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
 
 use super::call::{given_types, plain_arguments, undefined_function};
 use super::namespace::{Clause, Entry, Relation};
@@ -144,7 +144,7 @@ impl Analyzer<'_> {
             for (at, argument) in arguments.into_iter().enumerate() {
                 // The catalog's functions take a table's name, and then commits.
                 if at > 0 && matches!(argument.kind, Kind::Parameter(_)) {
-                    self.coerce_kind(argument, Kind::Scalar(tricklehouse_types::SqlType::BigInt))?;
+                    self.coerce_kind(argument, Kind::Scalar(SqlType::BigInt))?;
                 }
             }
             return Ok(known_as(self.scan(&name, provider)?, &name));
@@ -167,12 +167,18 @@ impl Analyzer<'_> {
             if self.qualifiers.insert(label.to_owned()) { label.to_owned() } else { self.fresh(label).name };
         let scan = LogicalPlanBuilder::scan(TableReference::bare(qualifier), provider_as_source(rows), None);
         let plan = scan.and_then(LogicalPlanBuilder::build).translate()?;
-        let columns = plan.schema().columns();
-        let key = (!key.is_empty()).then(|| key.iter().map(|at| columns[*at].clone()).collect::<Arc<[_]>>());
-        let entry = |(column, sql_type): (&datafusion::common::Column, _)| Entry {
-            key: key.clone(),
-            ..Entry::new(&column.name, column.clone(), Kind::Scalar(sql_type))
-        };
-        Ok(Relation { entries: columns.iter().zip(types).map(entry).collect(), plan })
+        let columns = plan.schema().columns().into_iter().zip(types);
+        let entry = |(column, sql_type): (Column, _)| Entry::new(&column.name, column.clone(), Kind::Scalar(sql_type));
+        let mut relation = Relation { entries: columns.map(entry).collect(), plan };
+        // When DataFusion turns a subquery into a join, it tells the subquery's columns apart by name alone.
+        let known = self.scanned_names.len();
+        self.scanned_names.extend(relation.entries.iter().map(|entry| entry.name.clone()));
+        if self.outer.len() > 1 && self.scanned_names.len() < known + relation.entries.len() {
+            relation = self.relation(relation.rows())?;
+        }
+        let key =
+            (!key.is_empty()).then(|| key.iter().map(|at| relation.entries[*at].column.clone()).collect::<Arc<[_]>>());
+        relation.entries.iter_mut().for_each(|entry| entry.key = key.clone());
+        Ok(relation)
     }
 }

@@ -9,9 +9,9 @@ use tricklehouse_types::{Result, SqlError, SqlState};
 
 use super::coerce::common_kind;
 use super::compare::all;
+use super::correlation::{has_subquery, subquery};
 use super::from::single_row;
 use super::namespace::{Clause, Entry, Relation, find};
-use super::subquery::{has_subquery, subquery};
 use super::{Analyzer, extend, filter, refuse};
 use crate::error::Translate;
 use crate::syntax::depth::too_complex;

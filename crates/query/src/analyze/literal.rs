@@ -11,6 +11,9 @@ use crate::functions::decimal::Shape;
 /// The protocol counts parameters in 16 bits.
 const MAX_PARAMETERS: usize = u16::MAX as usize;
 
+/// The most digits with which a double is ever written.
+const DOUBLE_DIGITS: usize = 17;
+
 impl Analyzer<'_> {
     pub(super) fn literal(&mut self, value: &ast::Value) -> Result<Typed> {
         match value {
@@ -66,7 +69,13 @@ pub fn number(text: &str) -> Result<Typed> {
             let count = |digits: i64| digits.clamp(0, 100) as u8;
             let whole = count(whole.trim_start_matches(['-', '0']).len() as i64 + exponent);
             let sql_type = Shape { whole, scale: count(fraction.len() as i64 - exponent) }.sure_type();
-            (sql_type.parse_text(&text)?.into_owned(), sql_type)
+            match sql_type.parse_text(&text) {
+                // Such as 1e300, which no numeric of ours holds, and a double does with all of its digits.
+                Err(_) if exponent != 0 && mantissa.bytes().filter(u8::is_ascii_digit).count() <= DOUBLE_DIGITS => {
+                    (SqlType::Double.parse_text(&text)?.into_owned(), SqlType::Double)
+                }
+                value => (value?.into_owned(), sql_type),
+            }
         }
     };
     Ok(Typed { written: true, ..Typed::constant(value, sql_type) })

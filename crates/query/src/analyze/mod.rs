@@ -13,6 +13,7 @@ mod call;
 mod coerce;
 mod compare;
 mod conditional;
+mod correlation;
 mod expression;
 mod from;
 mod grouping;
@@ -37,9 +38,9 @@ use datafusion::logical_expr::{Expr, LogicalPlan, Projection};
 use datafusion::sql::sqlparser::ast;
 use tricklehouse_types::{Result, SqlError, SqlType, Value};
 
+pub use self::correlation::has_subquery;
 use self::namespace::{Clause, Entry, Level, Relation};
 use self::query::Cte;
-pub use self::subquery::has_subquery;
 use self::typed::{Kind, Typed};
 use crate::error::Translate;
 use crate::scope::{Input, Scope, Target};
@@ -87,6 +88,7 @@ struct Analyzer<'a> {
     outer: Vec<Level>,
     ctes: Vec<Cte>,
     qualifiers: HashSet<String>,
+    scanned_names: HashSet<String>,
     names_given: usize,
     copied_nodes: usize,
     reads_scope: bool,
@@ -151,6 +153,7 @@ fn analyze<T>(
             outer: Vec::new(),
             ctes: Vec::new(),
             qualifiers: HashSet::new(),
+            scanned_names: HashSet::new(),
             names_given: 0,
             copied_nodes: 0,
             reads_scope: false,

@@ -12,11 +12,11 @@ use datafusion::sql::sqlparser::ast::{self, OrderByKind, SetExpr, SetOperator, v
 use tricklehouse_types::{Result, SqlError, SqlState};
 
 use super::coerce::common_kind;
+use super::correlation::has_subquery;
 use super::from::{rename, single_row};
 use super::namespace::{Clause, Entry, Relation};
 use super::order::{Arrangement, Duplicates};
 use super::set::keeps_duplicates;
-use super::subquery::has_subquery;
 use super::typed::{Kind, Typed, unlimited};
 use super::{Analyzer, Rows, projection, refuse};
 use crate::error::Translate;

@@ -5,16 +5,16 @@
 
 use std::sync::Arc;
 
-use datafusion::common::tree_node::TreeNode;
-use datafusion::common::{ScalarValue, Spans};
+use datafusion::common::ScalarValue;
 use datafusion::functions_nested::expr_fn::array_has;
 use datafusion::logical_expr::expr::{AggregateFunction, Exists, InSubquery};
-use datafusion::logical_expr::{Aggregate, Expr, FetchType, LogicalPlan, Operator, SkipType, SortExpr, Subquery, lit};
+use datafusion::logical_expr::{Aggregate, Expr, LogicalPlan, Operator, SortExpr, lit};
 use datafusion::sql::sqlparser::ast::{self, BinaryOperator};
 use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value};
 
 use super::compare::{comparison_operator, ordering_key};
 use super::conditional::case;
+use super::correlation::{correlated_limit, is_correlated, is_total, refuse_totals, subquery};
 use super::expression::negate_if;
 use super::namespace::Clause;
 use super::typed::{Kind, Typed};
@@ -32,31 +32,6 @@ pub enum Wanted {
     Value,
 }
 
-pub fn has_subquery(expr: &Expr) -> bool {
-    let is_subquery = |expr: &Expr| Ok(matches!(expr, Expr::ScalarSubquery(_) | Expr::Exists(_) | Expr::InSubquery(_)));
-    expr.exists(is_subquery).unwrap_or(true)
-}
-
-pub fn is_correlated(plan: &LogicalPlan) -> bool {
-    !plan.all_out_ref_exprs().is_empty()
-}
-
-/// `plan` as a subquery. DataFusion would apply a limit in it to all outer rows together.
-pub fn subquery(plan: LogicalPlan) -> Result<Subquery> {
-    let limited = plan.exists(|node| Ok(matches!(node, LogicalPlan::Limit(_)) && is_correlated(node))).translate()?;
-    refuse([(limited, "LIMIT or OFFSET in a correlated subquery of this shape")])?;
-    Ok(Subquery { outer_ref_columns: plan.all_out_ref_exprs(), subquery: Arc::new(plan), spans: Spans::new() })
-}
-
-/// What a correlated `LIMIT n` without an offset applies to, and the `n`.
-fn correlated_limit(plan: &LogicalPlan) -> Option<(&LogicalPlan, usize)> {
-    let LogicalPlan::Limit(limit) = plan else { return None };
-    match (limit.get_skip_type().ok()?, limit.get_fetch_type().ok()?) {
-        (SkipType::Literal(0), FetchType::Literal(Some(rows))) if is_correlated(plan) => Some((&limit.input, rows)),
-        _ => None,
-    }
-}
-
 impl Analyzer<'_> {
     fn subquery_rows(&mut self, query: &ast::Query) -> Result<Rows> {
         refuse([(self.level.clause == Clause::STANDALONE, "a subquery in this expression")])?;
@@ -65,7 +40,7 @@ impl Analyzer<'_> {
 
     pub(super) fn scalar_subquery(&mut self, query: &ast::Query) -> Result<Typed> {
         let Rows { plan, mut columns } = self.subquery_rows(query)?;
-        let (Some((name, value)), None) = (columns.pop(), columns.pop()) else {
+        let (Some((_, value)), None) = (columns.pop(), columns.pop()) else {
             return Err(SqlState::SYNTAX_ERROR.error("subquery must return only one column"));
         };
         let Typed { expr, kind, .. } = self.settle(value)?;
@@ -75,7 +50,7 @@ impl Analyzer<'_> {
             }
             Some((input, 1)) => self.summary(input.clone(), "first_value", expr, Vec::new())?,
             _ if plan.max_rows().is_some_and(|rows| rows <= 1) || !is_correlated(&plan) => {
-                Expr::ScalarSubquery(subquery(projection(plan, vec![expr.alias(self.fresh(&name).name)])?)?)
+                self.single_value(plan, expr)?
             }
             // The count is checked outside, where only the groups that an outer row asks for are seen.
             _ => {
@@ -87,12 +62,18 @@ impl Analyzer<'_> {
         Ok(Typed::of_kind(expr, kind))
     }
 
+    /// The subquery `SELECT value FROM plan`.
+    fn single_value(&mut self, plan: LogicalPlan, value: Expr) -> Result<Expr> {
+        Ok(Expr::ScalarSubquery(subquery(projection(plan, vec![value.alias(self.fresh("subquery").name)])?)?))
+    }
+
     /// The subquery `SELECT function(value ORDER BY keys) FROM plan`.
     fn summary(&mut self, plan: LogicalPlan, function: &str, value: Expr, keys: Vec<SortExpr>) -> Result<Expr> {
+        refuse_totals(&plan)?;
         let call = AggregateFunction::new_udf(stock::aggregate(function)?, vec![value], false, None, keys, None);
         let total = Aggregate::try_new(Arc::new(plan), Vec::new(), vec![Expr::AggregateFunction(call)]).translate()?;
-        let output = Expr::from(total.schema.qualified_field(0)).alias(self.fresh(function).name);
-        Ok(Expr::ScalarSubquery(subquery(projection(LogicalPlan::Aggregate(total), vec![output])?)?))
+        let output = Expr::from(total.schema.qualified_field(0));
+        self.single_value(LogicalPlan::Aggregate(total), output)
     }
 
     pub(super) fn exists(&mut self, query: &ast::Query) -> Result<Expr> {
@@ -105,7 +86,17 @@ impl Analyzer<'_> {
 
     fn has_rows(&mut self, plan: LogicalPlan) -> Result<Expr> {
         let correlated = is_correlated(&plan);
+        match &plan {
+            _ if correlated && is_total(&plan) => return Ok(lit(true)),
+            LogicalPlan::Filter(having)
+                if correlated && is_total(&having.input) && !having.predicate.contains_outer() =>
+            {
+                return Ok(self.single_value(having.input.as_ref().clone(), having.predicate.clone())?.is_true());
+            }
+            _ => {}
+        }
         if correlated && self.level.clause.is_filter {
+            refuse_totals(&plan)?;
             let plan = projection(plan, vec![lit(true).alias(self.fresh("exists").name)])?;
             return Ok(Expr::Exists(Exists::new(subquery(plan)?, false)));
         }
@@ -158,6 +149,12 @@ impl Analyzer<'_> {
             let excess = if right.len() > left.len() { "many" } else { "few" };
             return Err(SqlState::SYNTAX_ERROR.error(format!("subquery has too {excess} columns")));
         }
+        if right.len() == 1 && is_total(&plan) {
+            let Typed { expr, kind, .. } = right.remove(0);
+            let total = Typed::of_kind(self.single_value(plan, expr)?, kind);
+            return Ok(negate_if(negated, self.compare(left.remove(0), operator, total)?));
+        }
+        refuse_totals(&plan)?;
         let one_equality = operator == Operator::Eq && left.len() == 1;
         let only_found = wanted == Wanted::Truth && !negated;
         if one_equality && only_found && self.level.clause.is_filter {

@@ -95,7 +95,9 @@ impl TableProvider for Provider {
         limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
         let outputs = projection.cloned().unwrap_or_else(|| (0..self.0.schema.fields().len()).collect());
-        let scan = Scan::plan(Arc::clone(&self.0), outputs, filters, limit, session.config().target_partitions());
+        let options = session.config_options();
+        let threads = if options.optimizer.repartition_file_scans { options.execution.target_partitions } else { 1 };
+        let scan = Scan::plan(Arc::clone(&self.0), outputs, filters, limit, threads);
         Ok(Arc::new(scan.map_err(raise)?))
     }
 }

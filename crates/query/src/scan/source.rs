@@ -96,7 +96,13 @@ impl Source {
             Field::Stored(column) => part.column(index, column)?,
             Field::RowId => Arc::new(part.row_ids(index)),
             Field::Commit => Arc::new(commits()?),
-            Field::CommittedAt(timeline) => Arc::new(timeline.times(&commits()?)?.with_timezone("UTC")),
+            Field::CommittedAt(timeline) => {
+                // The commit of a row that is not visible may have no time: it may be long past, or never come.
+                let (commits, visible) = (commits()?, part.visible(index)?.offsets(block.rows()));
+                let mut known = vec![commits.value(visible.first().copied().unwrap_or(0)); block.rows()];
+                visible.into_iter().for_each(|row| known[row] = commits.value(row));
+                Arc::new(timeline.times(&known.into())?.with_timezone("UTC"))
+            }
             Field::Sign => Arc::new(Int32Array::from_value(if *deleted { -1 } else { 1 }, block.rows())),
         })
     }

@@ -1,0 +1,73 @@
+//! Queries whose answers were recorded from PostgreSQL 15, by `cases/record`.
+//!
+//! A case is a statement on one line, and under it either `! SQLSTATE` or `= ` before the column names and
+//! before each row. Rows are compared in order only if the statement ends with an `ORDER BY`.
+
+use tricklehouse_types::SqlType;
+
+use crate::fixture::{Fixture, lines};
+
+/// A bare `numeric` is shown without the trailing zeros that PostgreSQL would keep.
+fn without_trailing_zeros(row: &str, columns: &[(String, SqlType)]) -> String {
+    let cells = row.split('|').zip(columns).map(|(cell, (_, sql_type))| match sql_type {
+        SqlType::Numeric if cell.contains('.') => cell.trim_end_matches('0').trim_end_matches('.'),
+        _ => cell,
+    });
+    cells.collect::<Vec<_>>().join("|")
+}
+
+/// What the statement gave, and what it should have.
+fn outcome(fixture: &Fixture, sql: &str, recorded: &[&str]) -> (Vec<String>, Vec<String>) {
+    let mut expected: Vec<_> = recorded.iter().map(|line| line.get(2..).unwrap_or("").to_owned()).collect();
+    let result = fixture.plan(sql).and_then(|plan| Ok((plan.columns().to_vec(), lines(plan)?)));
+    let (columns, mut rows) = match result {
+        Ok(result) => result,
+        Err(error) if expected == [error.state().code()] => return (expected.clone(), expected),
+        Err(error) => return (vec![format!("{} {error}", error.state().code())], expected),
+    };
+    expected[1..].iter_mut().for_each(|row| *row = without_trailing_zeros(row, &columns));
+    if sql.rsplit_once("ORDER BY").is_none_or(|(_, keys)| keys.matches(')').count() > keys.matches('(').count()) {
+        rows.sort();
+        expected[1..].sort();
+    }
+    rows.insert(0, columns.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join("|"));
+    (rows, expected)
+}
+
+fn check(cases: &str) {
+    let fixture = Fixture::new();
+    let mut lines = cases.lines().filter(|line| !line.is_empty() && !line.starts_with("--")).peekable();
+    let mut failures = Vec::new();
+    while let Some(sql) = lines.next() {
+        let recorded: Vec<_> = std::iter::from_fn(|| lines.next_if(|line| line.starts_with(['=', '!']))).collect();
+        if let Some((name, query)) = sql.strip_prefix("CREATE TABLE ").and_then(|rest| rest.split_once(" AS ")) {
+            fixture.create(name, 0, query);
+            continue;
+        }
+        let (given, expected) = outcome(&fixture, sql, &recorded);
+        if given != expected {
+            failures.push(format!("{sql}\n   given: {given:?}\nexpected: {expected:?}"));
+        }
+    }
+    assert!(failures.is_empty(), "\n{}", failures.join("\n\n"));
+}
+
+#[test]
+fn numbers_have_the_digits_that_postgresql_gives() {
+    check(include_str!("cases/numbers.sql"));
+}
+
+#[test]
+fn text_and_time_behave_as_in_postgresql() {
+    check(include_str!("cases/scalars.sql"));
+}
+
+#[test]
+fn joins_subqueries_groups_and_windows_give_the_rows_that_postgresql_gives() {
+    check(include_str!("cases/relations.sql"));
+}
+
+#[test]
+fn a_wrong_query_has_the_sqlstate_that_postgresql_gives() {
+    check(include_str!("cases/errors.sql"));
+}

@@ -1,0 +1,109 @@
+CREATE TABLE t AS SELECT 1 AS id, 'a'::text AS name, date '2024-01-01' AS day
+SELECT * FROM missing
+! 42P01
+SELECT * FROM "/etc/hosts.csv"
+! 42P01
+SELECT missing FROM t
+! 42703
+SELECT t.missing FROM t
+! 42703
+SELECT u.id FROM t
+! 42P01
+SELECT u.* FROM t
+! 42P01
+SELECT t.id FROM t u
+! 42P01
+SELECT id FROM t, t u
+! 42702
+SELECT 1 FROM t, t
+! 42712
+SELECT id AS n, name AS n FROM t ORDER BY n
+! 42702
+SELECT * FROM t JOIN t u USING (missing)
+! 42703
+SELECT * FROM t u(a, b, c, d)
+! 42P10
+SELECT missing(1)
+! 42883
+SELECT lower(id) FROM t
+! 42883
+SELECT sum(name) FROM t
+! 42883
+SELECT round(1.5::float8, 1)
+! 42883
+SELECT * FROM missing(1)
+! 42883
+SELECT id + name FROM t
+! 42883
+SELECT id = name FROM t
+! 42883
+SELECT day * 2 FROM t
+! 42883
+SELECT id LIKE 'a' FROM t
+! 42883
+SELECT -name FROM t
+! 42883
+SELECT id FROM t WHERE id = 'a'
+! 22P02
+SELECT day::int FROM t
+! 42846
+SELECT 1::missing
+! 42704
+SELECT id, count(*) FROM t
+! 42803
+SELECT name FROM t GROUP BY id
+! 42803
+SELECT id FROM t GROUP BY id ORDER BY name
+! 42803
+SELECT (SELECT count(*) FROM t u WHERE u.name = t.name) FROM t GROUP BY id
+! 42803
+SELECT id FROM t WHERE count(*) > 0
+! 42803
+SELECT sum(count(*)) FROM t
+! 42803
+SELECT count(*) FROM t GROUP BY 1
+! 42803
+SELECT id FROM t WHERE rank() OVER () = 1
+! 42P20
+SELECT rank() FROM t
+! 42809
+SELECT rank() OVER w FROM t
+! 42704
+SELECT lower(DISTINCT name) FROM t
+! 42809
+SELECT id FROM t WHERE id
+! 42804
+SELECT NOT name FROM t
+! 42804
+SELECT CASE WHEN true THEN id ELSE name END FROM t
+! 42804
+SELECT id FROM t UNION SELECT name FROM t
+! 42804
+SELECT id, name FROM t UNION SELECT id FROM t
+! 42601
+SELECT (SELECT id, name FROM t)
+! 42601
+SELECT 1 IN (SELECT id, name FROM t)
+! 42601
+VALUES (1), (1, 2)
+! 42601
+SELECT *
+! 42601
+SELECT id FROM t ORDER BY 2
+! 42P10
+SELECT DISTINCT id FROM t ORDER BY name
+! 42P10
+SELECT DISTINCT ON (id) id FROM t ORDER BY name
+! 42P10
+SELECT id FROM t LIMIT -1
+! 2201W
+SELECT id FROM t OFFSET -1
+! 2201X
+SELECT $1
+! 42P02
+SELECT * FROM generate_series(1, 2, 0)
+! 22023
+WITH a AS (SELECT 1), a AS (SELECT 2) SELECT 1
+! 42712
+WITH RECURSIVE a AS (SELECT * FROM a) SELECT 1
+! 42P19

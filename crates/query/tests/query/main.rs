@@ -1,0 +1,9 @@
+//! The crate's tests, in one binary because linking DataFusion is slow.
+
+#![allow(clippy::unwrap_used)]
+
+mod answers;
+mod fixture;
+mod interface;
+mod scan;
+mod survival;
