@@ -21,6 +21,7 @@ use datafusion::prelude::SessionConfig;
 use tricklehouse_types::Result;
 
 use crate::error::Translate;
+use crate::scan::ShareJoinKeys;
 
 /// The spill files that are merged at once. Left alone, one merge takes all memory and starves the next.
 const MERGE_FAN_IN: usize = 8;
@@ -50,7 +51,7 @@ impl Sessions {
                 .with_runtime_env(Arc::clone(&environment))
                 .with_analyzer_rules(vec![Arc::new(ResolveGroupingFunction::new())])
         };
-        let quick = session(config.clone()).build();
+        let quick = session(config.clone()).with_physical_optimizer_rule(Arc::new(ShareJoinKeys)).build();
         let mut config = config.with_target_partitions(2).with_repartition_file_scans(false);
         config.options_mut().optimizer.prefer_hash_join = false;
         let thrifty = session(config).with_physical_optimizer_rules(vec![Arc::new(OneThread)]).build();
@@ -69,6 +70,8 @@ fn config(limit: &MemoryLimit) -> Result<SessionConfig> {
     options.execution.use_row_number_estimates_to_optimize_partitioning = true;
     // Testing each row against a running minimum costs as much as taking the minimum.
     options.optimizer.enable_aggregate_dynamic_filter_pushdown = false;
+    // Up to here, one shared hash table is quicker than dealing both sides of a join out by their keys.
+    options.optimizer.hash_join_single_partition_threshold_rows = 1 << 19;
     // A repartition deadlocks when it has two spill files open, so each is closed after one batch.
     options.set("datafusion.execution.max_spill_file_size_bytes", "1").translate()?;
 

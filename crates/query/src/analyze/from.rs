@@ -170,10 +170,11 @@ impl Analyzer<'_> {
         let columns = plan.schema().columns().into_iter().zip(types);
         let entry = |(column, sql_type): (Column, _)| Entry::new(&column.name, column.clone(), Kind::Scalar(sql_type));
         let mut relation = Relation { entries: columns.map(entry).collect(), plan };
-        // When DataFusion turns a subquery into a join, it tells the subquery's columns apart by name alone.
+        // DataFusion tells columns apart by name alone when it turns a subquery into a join, and when it
+        // pushes a join's filter down.
         let known = self.scanned_names.len();
         self.scanned_names.extend(relation.entries.iter().map(|entry| entry.name.clone()));
-        if self.outer.len() > 1 && self.scanned_names.len() < known + relation.entries.len() {
+        if self.scanned_names.len() < known + relation.entries.len() {
             relation = self.relation(relation.rows())?;
         }
         let key =

@@ -10,6 +10,7 @@ use datafusion::physical_expr::{PhysicalExpr, split_conjunction};
 use tricklehouse_types::Result;
 
 use super::filter::{Filter, filters, renumbered};
+use super::keys::KeySet;
 use super::mask::Mask;
 use super::prune::Pruner;
 use super::source::{Block, Selected, Source};
@@ -20,9 +21,16 @@ const WORTHWHILE_SHARE: f64 = 0.5;
 /// For so many blocks. Rows are clustered, so it may do better further on.
 const REST_BLOCKS: usize = 16;
 
-/// One partition's view of one dynamic filter.
+/// A dynamic filter, and for a join's, the key sets that some of the scan's outputs must be in.
+#[derive(Clone)]
+pub struct Offer {
+    pub filter: Arc<dyn PhysicalExpr>,
+    pub keys: Vec<(usize, Arc<KeySet>)>,
+}
+
+/// One partition's view of an offer.
 pub struct Dynamic {
-    shared: Arc<dyn PhysicalExpr>,
+    offer: Offer,
     generation: Option<u64>,
     /// Each conjunct, and how many more blocks it sits out.
     filters: Vec<(Filter, usize)>,
@@ -32,21 +40,28 @@ pub struct Dynamic {
 }
 
 impl Dynamic {
-    pub fn new(shared: Arc<dyn PhysicalExpr>) -> Self {
-        Self { shared, generation: None, filters: Vec::new(), conjuncts: Vec::new(), candidates: None }
+    pub fn new(offer: Offer) -> Self {
+        Self { offer, generation: None, filters: Vec::new(), conjuncts: Vec::new(), candidates: None }
     }
 
     /// Takes up the filter's latest form, which reads the scan's `outputs`.
     pub fn refresh(&mut self, source: &Source, outputs: &[usize]) -> Result<()> {
-        let generation = Some(self.shared.snapshot_generation());
+        let generation = Some(self.offer.filter.snapshot_generation());
         let Some(shared) =
-            self.shared.downcast_ref::<DynamicFilterPhysicalExpr>().filter(|_| self.generation != generation)
+            self.offer.filter.downcast_ref::<DynamicFilterPhysicalExpr>().filter(|_| self.generation != generation)
         else {
             return Ok(());
         };
         let current = renumbered(&shared.current().translate()?, |output| outputs[output])?;
         self.conjuncts = split_conjunction(&current).into_iter().cloned().collect();
-        self.filters = filters(&self.conjuncts, &source.schema)?.into_iter().map(|filter| (filter, 0)).collect();
+        let bitmap =
+            |(output, keys): &(usize, Arc<KeySet>)| Some(Filter::key_in(outputs[*output], Arc::clone(keys.bitmap()?)));
+        let mut tests: Vec<_> = self.offer.keys.iter().filter_map(bitmap).collect();
+        // The bitmap of a join's only key says all that its filter could.
+        if tests.is_empty() || shared.children().len() > 1 {
+            tests.extend(filters(&self.conjuncts, &source.schema)?);
+        }
+        self.filters = tests.into_iter().map(|filter| (filter, 0)).collect();
         self.generation = generation;
         Ok(())
     }

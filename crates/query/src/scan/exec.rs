@@ -22,6 +22,7 @@ use datafusion::physical_plan::{
 };
 use tricklehouse_types::Result;
 
+use super::dynamic::Offer;
 use super::estimate;
 use super::filter::{Filter, filters};
 use super::prune::Pruner;
@@ -39,7 +40,7 @@ pub struct Scan {
     /// The source's columns that the scan gives.
     pub(super) outputs: Arc<[usize]>,
     pub(super) filters: Arc<[Filter]>,
-    pub(super) dynamic: Vec<Arc<dyn PhysicalExpr>>,
+    pub(super) dynamic: Vec<Offer>,
     /// For each partition.
     pub(super) limit: Option<usize>,
     pub(super) metrics: ExecutionPlanMetricsSet,
@@ -181,7 +182,7 @@ impl ExecutionPlan for Scan {
         &self,
         visit: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> DataFusionResult<TreeNodeRecursion>,
     ) -> DataFusionResult<TreeNodeRecursion> {
-        self.dynamic.iter().apply_until_stop(visit)
+        self.dynamic.iter().apply_until_stop(|offer| visit(&offer.filter))
     }
 
     /// A recursive query runs the scan again, against a join that has other keys by then.
@@ -197,7 +198,8 @@ impl ExecutionPlan for Scan {
     ) -> DataFusionResult<FilterPushdownPropagation<Arc<dyn ExecutionPlan>>> {
         let offered = offer.parent_filters.iter().map(|offered| Arc::clone(&offered.filter));
         let mut scan = self.clone();
-        scan.dynamic.extend(offered.filter(|filter| filter.is::<DynamicFilterPhysicalExpr>() && self.limit.is_none()));
+        let taken = offered.filter(|filter| filter.is::<DynamicFilterPhysicalExpr>() && self.limit.is_none());
+        scan.dynamic.extend(taken.map(|filter| Offer { filter, keys: Vec::new() }));
         // "Unsupported" promises nothing, which leaves the scan free to skip a filter.
         let answer = FilterPushdownPropagation::all_unsupported(offer);
         Ok(if scan.dynamic.len() > self.dynamic.len() { answer.with_updated_node(Arc::new(scan)) } else { answer })

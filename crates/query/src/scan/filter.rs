@@ -19,6 +19,7 @@ use datafusion::physical_expr::expressions::{
 };
 use tricklehouse_types::Result;
 
+use super::keys::Bitmap;
 use super::mask::Mask;
 use super::pattern::Pattern;
 use crate::compiled::{batch, evaluate};
@@ -46,6 +47,8 @@ enum Test {
     Less {
         or_equal: bool,
     },
+    /// An integer is one of a join's keys.
+    KeyIn(Arc<Bitmap>),
     /// A text is one of some short ones, given as their views.
     OneOf(Vec<u128>),
     Like {
@@ -77,6 +80,11 @@ pub fn filters<'a>(conjuncts: impl IntoIterator<Item = &'a Expression>, schema: 
 }
 
 impl Filter {
+    /// For a column of 32 or 64 bits.
+    pub fn key_in(column: usize, keys: Arc<Bitmap>) -> Self {
+        Self { columns: vec![column], test: Test::KeyIn(keys) }
+    }
+
     pub fn can_fail(&self) -> bool {
         matches!(self.test, Test::General { can_fail: true, .. })
     }
@@ -86,7 +94,7 @@ impl Filter {
         let width = |at: &usize| schema.field(*at).data_type().primitive_width().unwrap_or(size_of::<u128>());
         let bytes = self.columns.iter().map(width).sum::<usize>() as f64;
         match self.test {
-            Test::Within(_) | Test::Less { .. } | Test::OneOf(_) => bytes,
+            Test::Within(_) | Test::Less { .. } | Test::KeyIn(_) | Test::OneOf(_) => bytes,
             Test::Like { .. } | Test::General { .. } => 8.0 * bytes,
         }
     }
@@ -108,6 +116,10 @@ impl Filter {
             (Test::Less { or_equal }, Some(4)) => less::<i32>(columns, *or_equal, mask),
             (Test::Less { or_equal }, Some(8)) => less::<i64>(columns, *or_equal, mask),
             (Test::Less { or_equal }, _) => less::<i128>(columns, *or_equal, mask),
+            (Test::KeyIn(keys), Some(4)) => {
+                mask.retain_values(&integers::<i32>(&columns[0]), |key| keys.contains(key.into()))
+            }
+            (Test::KeyIn(keys), _) => mask.retain_values(&integers::<i64>(&columns[0]), |key| keys.contains(key)),
             (Test::OneOf(texts), _) => {
                 let is_listed = |view| texts.iter().fold(false, |found, text| found | (*text == view));
                 mask.retain_values(columns[0].as_string_view().views(), is_listed);

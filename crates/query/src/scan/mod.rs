@@ -12,6 +12,7 @@ mod dynamic;
 mod estimate;
 mod exec;
 mod filter;
+mod keys;
 mod mask;
 mod pattern;
 mod prune;
@@ -30,6 +31,7 @@ use datafusion::physical_plan::ExecutionPlan;
 use tricklehouse_store::{CommitId, Selection, TableView, Timeline};
 
 use self::exec::Scan;
+pub(crate) use self::keys::ShareJoinKeys;
 use self::source::{Field, Source};
 use crate::error::raise;
 use crate::table::Table;

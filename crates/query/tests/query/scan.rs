@@ -86,6 +86,10 @@ fn filters_from_joins_and_limits_lose_no_row() {
     for sql in [
         "SELECT count(*), sum(a.id) FROM @ a JOIN @ b ON a.id = b.other WHERE b.id < 40",
         "SELECT count(*), sum(a.id) FROM @ a JOIN @ b ON a.id = b.id + 1 AND a.mode = b.mode WHERE b.small < 50",
+        "SELECT count(*), sum(a.id) FROM @ a JOIN @ b ON a.other = b.other AND a.id = b.id WHERE b.small = 7",
+        "SELECT count(*) FROM @ a JOIN (VALUES (-9223372036854775808), (5), (9223372036854775807), (NULL)) v(id) USING (id)",
+        "SELECT count(*), sum(a.id) FROM @ a JOIN @ b ON a.other = b.id JOIN @ c ON c.id = b.id WHERE c.small = 7",
+        "SELECT a.id, b.id FROM @ a JOIN @ b ON a.other = b.id ORDER BY b.id DESC, a.id LIMIT 9",
         "SELECT count(*), count(b.id) FROM @ a LEFT JOIN (SELECT id FROM @ WHERE small = 3) b USING (id)",
         "SELECT count(*) FROM @ a WHERE NOT EXISTS (SELECT FROM @ b WHERE b.amount = a.amount AND b.id < 500)",
         "SELECT count(*) FROM (SELECT amount FROM @ WHERE id < 20 INTERSECT SELECT amount FROM @) s",
@@ -136,4 +140,20 @@ fn recent_has_the_rows_not_yet_packed_and_changes_has_both_sides_of_a_correction
         "SELECT column1, column2, _sign, _commit = current_commit(), _committed_at IS NULL FROM changes('t', {before}) ORDER BY 1, 3"
     );
     assert_eq!(fixture.rows(&sql), ["2|b|-1|t|f", "2|c|1|t|f", "3|d|1|t|f"]);
+}
+
+#[test]
+fn any_join_of_a_table_with_itself_gives_the_rows_that_it_gives_on_a_plain_copy() {
+    let (fixture, mut random) = (staged(), StdRng::seed_from_u64(11));
+    for _ in 0..40 {
+        let mut from = format!("(SELECT * FROM @ WHERE {}) t0", condition(&mut random));
+        for at in 1..4 {
+            let kind = ["JOIN", "JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"].choose(&mut random).unwrap();
+            let key = ["id", "other", "small", "id + 1"].choose(&mut random).unwrap();
+            let (earlier, last) = (random.random_range(0..at), random.random_range(50..3000));
+            from += &format!(" {kind} (SELECT * FROM @ WHERE id < {last}) t{at} ON t{at}.id = t{earlier}.{key}");
+        }
+        let sql = format!("SELECT count(*), sum(t0.id), sum(t1.id), sum(t2.other), count(t3.mode) FROM {from}");
+        assert_eq!(fixture.rows(&sql.replace('@', "t")), fixture.rows(&sql.replace('@', "copy")), "{sql}");
+    }
 }
