@@ -23,7 +23,9 @@ use crate::warehouse::blocking_if;
 use crate::write::Completion;
 use crate::{Canceller, Outcome, Rows, Tag, Then, catalog};
 
-const QUEUED_MESSAGES: usize = 32;
+/// The client's data waits for the parser in at most this many pieces of this size.
+const QUEUED_PIECES: usize = 32;
+const PIECE_BYTES: usize = 64 << 10;
 
 type Loaded = Result<(Transaction, Tag)>;
 
@@ -43,13 +45,18 @@ impl CopyIn {
     }
 
     /// Takes the next piece of the data, which may be cut anywhere. Waits while the load is behind.
-    pub async fn send(&mut self, data: Bytes) -> Result<()> {
-        match self.canceller.guard(self.input.send(Some(data))).await? {
-            Ok(()) => Ok(()),
-            Err(_) => {
-                Err(self.outcome().await.err().unwrap_or_else(|| SqlError::internal("a load ended before its data")))
+    pub async fn send(&mut self, mut data: Bytes) -> Result<()> {
+        while !data.is_empty() {
+            let piece = data.split_to(data.len().min(PIECE_BYTES));
+            if self.canceller.guard(self.input.send(Some(piece))).await?.is_err() {
+                return Err(self
+                    .outcome()
+                    .await
+                    .err()
+                    .unwrap_or_else(|| SqlError::internal("a load ended before its data")));
             }
         }
+        Ok(())
     }
 
     /// Waits for the end of the load, and gives the transaction that has its rows.
@@ -104,7 +111,7 @@ pub(crate) fn load(
     let fields = given.iter().map(|column| Field { name: column.name.clone(), sql_type: column.sql_type }).collect();
     let completion = Completion::new(&mut context.planner(transaction), def, &given)?;
 
-    let (input, messages) = async_mpsc::channel(QUEUED_MESSAGES);
+    let (input, messages) = async_mpsc::channel(QUEUED_PIECES);
     let (table_name, path) = (def.name.to_string(), path.map(Path::to_path_buf));
     let batches = parse_in_background(move || match path {
         Some(path) => read_file(&path, &table_name, fields, &options),

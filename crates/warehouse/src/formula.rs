@@ -80,12 +80,13 @@ impl Formula {
         Self::new(planner, inputs, vec![(condition, None)])
     }
 
-    /// A select list over one table, with the columns that it gives.
+    /// A select list whose wildcards mean the first of `inputs`, with the columns that it gives.
     pub fn select_list(
         planner: &mut Planner<'_>,
-        input: Input,
+        inputs: &[Input],
         items: &[SelectItem],
     ) -> Result<(Self, Arc<[ResultColumn]>)> {
+        let input = &inputs[0];
         let mut named: Vec<(String, Expr)> = Vec::new();
         let every_column =
             || input.columns.iter().map(|(name, _)| (name.clone(), tree::column(&input.qualifier, name)));
@@ -97,7 +98,7 @@ impl Formula {
                 SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(table), options)
                     if *options == Default::default() =>
                 {
-                    if !table.0.iter().map(|part| part.as_ident().map(identifier)).eq([Some(input.qualifier.clone())]) {
+                    if !tree::is_named(table, &input.qualifier) {
                         let message = format!("missing FROM-clause entry for table \"{table}\"");
                         return Err(SqlState::UNDEFINED_TABLE.error(message));
                     }
@@ -107,7 +108,7 @@ impl Formula {
             }
         }
         let (names, expressions): (Vec<_>, Vec<_>) = named.into_iter().map(|(name, expr)| (name, (expr, None))).unzip();
-        let formula = Self::new(planner, &[input], expressions)?;
+        let formula = Self::new(planner, inputs, expressions)?;
         let columns = names
             .into_iter()
             .zip(&formula.cells)

@@ -107,7 +107,7 @@ impl KeySelect {
         let def = Arc::clone(planner.transaction.def(table).ok()?);
         let filter = KeyFilter::plan(planner, &def, &select.alias, select.filter).ok()??;
         let (output, columns) =
-            Formula::select_list(planner, formula::input(&select.alias, &def), select.items).ok()?;
+            Formula::select_list(planner, &[formula::input(&select.alias, &def)], select.items).ok()?;
         Some(Self { table, def, filter, output, columns })
     }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use arrow::datatypes::IntervalMonthDayNano;
-use tricklehouse_types::{Result, SqlState, SqlType, Value};
+use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value};
 
 const UNITS: [&str; 5] = ["B", "kB", "MB", "GB", "TB"];
 const NANOS_A_DAY: i128 = 86_400_000_000_000;
@@ -22,6 +22,14 @@ pub fn parse_size(text: &str) -> Result<usize> {
         let error = SqlState::INVALID_PARAMETER_VALUE.error(format!("\"{text}\" is not a size"));
         error.with_hint("Write a number and one of B, kB, MB, GB and TB, such as 256MB.")
     })
+}
+
+/// For an error in the value of an option or a setting.
+pub(crate) fn naming(option: &str) -> impl FnOnce(SqlError) -> SqlError {
+    move |error| {
+        let named = SqlState::INVALID_PARAMETER_VALUE.error(format!("invalid value for {option}: {}", error.message()));
+        error.hint().into_iter().fold(named, SqlError::with_hint)
+    }
 }
 
 /// In the largest unit that keeps it exact.

@@ -6,6 +6,7 @@ use tricklehouse_types::{Result, SqlError, SqlState};
 
 use super::Definer;
 use crate::syntax::{TableOption, tree};
+use crate::units::naming;
 use crate::{catalog, parse_duration, parse_size};
 
 const OPTIONS: [&str; 5] = ["cluster_by", "additive", "pack_rows", "pack_bytes", "pack_after"];
@@ -28,9 +29,9 @@ impl Definer<'_> {
                 "pack_rows" => {
                     def.pack.rows = positive(text()?.parse::<i64>().ok().and_then(|rows| rows.try_into().ok()))?
                 }
-                "pack_bytes" => def.pack.bytes = positive(Some(parse_size(&text()?)? as u64))?,
+                "pack_bytes" => def.pack.bytes = positive(Some(parse_size(&text()?).map_err(naming(name))? as u64))?,
                 "pack_after" => {
-                    let after = Some(parse_duration(&text()?)?).filter(|after| !after.is_zero());
+                    let after = Some(parse_duration(&text()?).map_err(naming(name))?).filter(|after| !after.is_zero());
                     def.pack.after = after.ok_or_else(|| invalid("pack_after must be longer than 0".into()))?;
                 }
                 _ => return Err(unknown(name)),

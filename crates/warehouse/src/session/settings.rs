@@ -54,7 +54,8 @@ impl Settings {
             ("as_of", Some(text)) => self.as_of = Some(point_in_time(text, store)?),
             ("snapshot_every", None) => self.snapshot_every = defaults.snapshot_every,
             ("snapshot_every", Some(text)) => {
-                self.snapshot_every = Some(parse_duration(text)?).filter(|every| !every.is_zero())
+                self.snapshot_every =
+                    Some(parse_duration(text).map_err(units::naming(name))?).filter(|every| !every.is_zero())
             }
             ("default_transaction_read_only", _) => {
                 self.read_only = value.map_or(Ok(defaults.read_only), parse_switch)?

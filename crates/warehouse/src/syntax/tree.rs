@@ -95,6 +95,14 @@ pub(crate) fn column(qualifier: &str, name: &str) -> Expr {
     Expr::CompoundIdentifier(vec![quoted(qualifier), quoted(name)])
 }
 
+pub(crate) fn aliased(expr: Expr, name: &str) -> SelectItem {
+    SelectItem::ExprWithAlias { expr, alias: quoted(name) }
+}
+
+pub(crate) fn is_named(table: &ObjectName, name: &str) -> bool {
+    matches!(table.0.as_slice(), [only] if only.as_ident().is_some_and(|only| identifier(only) == name))
+}
+
 /// The qualifier and the name of a reference to a column.
 pub(crate) fn as_column(expr: &Expr) -> Option<(Option<String>, String)> {
     match expr {

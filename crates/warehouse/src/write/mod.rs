@@ -6,6 +6,7 @@
 mod conflict;
 mod insert;
 mod modify;
+mod returning;
 
 use std::sync::Arc;
 
@@ -18,8 +19,9 @@ use tricklehouse_types::{Result, SqlState, Value};
 pub(crate) use insert::Completion;
 use insert::InsertPlan;
 use modify::ModifyPlan;
+use returning::Returning;
 
-use crate::formula::{self, Formula};
+use crate::formula;
 use crate::outcome::{arrays_of_values, batch};
 use crate::planner::{Context, Planner};
 use crate::syntax::{Action, Write, tree};
@@ -34,7 +36,7 @@ pub(crate) struct WritePlan {
     /// The plan holds for as long as this is the table's definition.
     pub def: Arc<TableDef>,
     kind: Kind,
-    returning: Option<(Formula, Arc<[ResultColumn]>)>,
+    returning: Option<Returning>,
 }
 
 enum Kind {
@@ -67,18 +69,16 @@ impl WritePlan {
     pub fn new(planner: &mut Planner<'_>, write: &Write) -> Result<Self> {
         let table = catalog::resolve(planner.transaction, &write.table)?;
         let def = Arc::clone(planner.transaction.def(table)?);
+        let returning = Returning::new(planner, write, &def)?;
         let kind = match &write.action {
             Action::Insert(insert) => Kind::Insert(InsertPlan::new(planner, write, insert, &def)?),
-            Action::Modify(modify) => Kind::Modify(ModifyPlan::new(planner, write, modify, &def)?),
+            Action::Modify(modify) => Kind::Modify(ModifyPlan::new(planner, write, modify, &def, returning.as_ref())?),
         };
-        let returns = !write.returning.is_empty();
-        let returning =
-            returns.then(|| Formula::select_list(planner, formula::input(&write.alias, &def), &write.returning));
-        Ok(Self { table, def, kind, returning: returning.transpose()? })
+        Ok(Self { table, def, kind, returning })
     }
 
     pub fn columns(&self) -> Option<&Arc<[ResultColumn]>> {
-        self.returning.as_ref().map(|(_, columns)| columns)
+        self.returning.as_ref().map(|returning| &returning.columns)
     }
 
     pub fn command(&self) -> &'static str {
@@ -127,8 +127,8 @@ impl Written<'_> {
     /// Counts `rows` rows. Their `columns` are needed only if the statement [returns](Written::returns) some.
     fn add(&mut self, columns: &[ArrayRef], rows: usize) -> Result<()> {
         self.rows += rows;
-        let Some((formula, result)) = self.plan.returning.as_ref().filter(|_| rows > 0) else { return Ok(()) };
-        let returned = batch(result, formula.columns(columns, rows, self.context)?, rows)?;
+        let Some(returning) = self.plan.returning.as_ref().filter(|_| rows > 0) else { return Ok(()) };
+        let returned = batch(&returning.columns, returning.formula.columns(columns, rows, self.context)?, rows)?;
         // They can go to the client only after the commit, so they are all held.
         let held = self.held.get_or_insert_with(|| self.context.shared.store.memory().reserve(0));
         if !held.try_grow(returned.get_array_memory_size()) {

@@ -5,16 +5,16 @@
 use arrow::array::{AsArray, BooleanArray, RecordBatch};
 use arrow::compute::filter_record_batch;
 use arrow::datatypes::Int64Type;
-use tricklehouse_query::sqlparser::ast::SelectItem;
+use tricklehouse_query::sqlparser::ast::{Query, SelectItem};
 use tricklehouse_store::{OnConflict, RowId, TableDef, Transaction};
 use tricklehouse_types::{Result, SqlError};
 
-use super::{Feed, Written, assigned_row};
+use super::{Feed, Returning, Written, assigned_row};
 use crate::catalog::{ROW_ID, WITH_ROW_IDS};
 use crate::formula::{self, Formula};
 use crate::lookup::KeyFilter;
 use crate::planner::Planner;
-use crate::syntax::{Modify, Write, tree};
+use crate::syntax::{Action, Modify, Write, tree};
 
 pub(super) struct ModifyPlan {
     updates: bool,
@@ -24,12 +24,19 @@ pub(super) struct ModifyPlan {
 enum Affected {
     /// One row, and if it is updated, its new values.
     ByKey(Box<KeyFilter>, Option<Formula>),
-    /// Gives each row's id, and then its new values, or its old ones if they are to be returned.
+    /// Gives each row's id, and then its new values, or its old ones if they are to be returned, and then
+    /// what `RETURNING` reads of the joined tables.
     ByQuery(Box<Feed>),
 }
 
 impl ModifyPlan {
-    pub fn new(planner: &mut Planner<'_>, write: &Write, modify: &Modify, def: &TableDef) -> Result<Self> {
+    pub fn new(
+        planner: &mut Planner<'_>,
+        write: &Write,
+        modify: &Modify,
+        def: &TableDef,
+        returning: Option<&Returning>,
+    ) -> Result<Self> {
         let (alias, updates) = (&write.alias, modify.assignments.is_some());
         let mut values = assigned_row(def, alias, modify.assignments.as_deref().unwrap_or_default())?;
         let stands_alone = write.with.is_none()
@@ -41,14 +48,14 @@ impl ModifyPlan {
             let values = updates.then(|| Formula::new(planner, &[formula::input(alias, def)], values)).transpose()?;
             return Ok(Self { updates, rows: Affected::ByKey(Box::new(filter), values) });
         }
-        if !updates && write.returning.is_empty() {
+        if !updates && returning.is_none() {
             values.clear();
         }
         let outputs = [(tree::column(alias, ROW_ID), None)].into_iter().chain(values);
-        let (items, targets): (Vec<_>, Vec<_>) =
+        let (mut items, targets): (Vec<_>, Vec<_>) =
             outputs.map(|(expr, target)| (SelectItem::UnnamedExpr(expr), target)).unzip();
-        let from = [tree::table(Some(WITH_ROW_IDS), &def.name.name, alias)].into_iter().chain(modify.joined.clone());
-        let query = tree::select(write.with.clone(), items, from.collect(), modify.filter.clone());
+        items.extend(returning.iter().flat_map(|returning| returning.extra_outputs.clone()));
+        let query = select(write, def, items);
         planner.infer(&query, &targets)?;
         Ok(Self { updates, rows: Affected::ByQuery(Box::new(Feed { query, targets })) })
     }
@@ -89,8 +96,18 @@ impl ModifyPlan {
         let batch = filter_record_batch(batch, &BooleanArray::from(first_time)).map_err(SqlError::internal)?;
         let (columns, rows) = (&batch.columns()[1..], batch.num_rows());
         if self.updates {
-            transaction.insert(table, columns, rows, &OnConflict::Refuse)?;
+            transaction.insert(table, &columns[..written.plan.def.columns().count()], rows, &OnConflict::Refuse)?;
         }
         written.add(columns, rows)
     }
+}
+
+/// `items`, for each row that the statement changes.
+pub(super) fn select(write: &Write, def: &TableDef, items: Vec<SelectItem>) -> Query {
+    let (mut from, mut filter) = (vec![tree::table(Some(WITH_ROW_IDS), &def.name.name, &write.alias)], None);
+    if let Action::Modify(modify) = &write.action {
+        from.extend_from_slice(&modify.joined);
+        filter.clone_from(&modify.filter);
+    }
+    tree::select(write.with.clone(), items, from, filter)
 }
