@@ -32,7 +32,7 @@ impl Options {
 pub struct Limits {
     /// Rows in an open chunk.
     pub open_chunk_rows: usize,
-    /// Rows in a block: the unit of decoding, caching, pruning and checksums.
+    /// The most rows in a block: the unit of decoding, caching, pruning and checksums.
     pub block_rows: usize,
     /// Rows after which a segment ends.
     pub segment_rows: usize,

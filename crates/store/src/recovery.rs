@@ -12,6 +12,8 @@
 
 use std::sync::Arc;
 
+use tricklehouse_types::SqlState;
+
 use crate::commit::{Checkpoint, LogContents, LogWriter, Record};
 use crate::disk::FileName;
 use crate::environment::Environment;
@@ -49,6 +51,10 @@ pub(crate) fn read(env: &Arc<Environment>) -> Result<Recovered> {
         Ok(_) => Ok(()),
         Err(_) => Err(env.folder.damaged(name, "it is missing")),
     };
+    if files.is_empty() {
+        let message = format!("\"{}\" holds no warehouse", env.folder.path());
+        return Err(SqlState::UNDEFINED_FILE.error(message).into());
+    }
     require(FileName::Checkpoint)?;
     let checkpoint = Checkpoint::read(env)?;
     let checkpoint_log = checkpoint.log;

@@ -60,7 +60,7 @@ impl Folder {
 
     /// Our files, in order.
     pub fn list(&self) -> Result<Vec<FileName>> {
-        let names = self.0.list().map_err(|error| Error::io("list", self.0.describe(""), error))?;
+        let names = self.0.list().map_err(|error| Error::io("list", self.path(), error))?;
         let mut ours: Vec<_> = names.iter().filter_map(|name| FileName::parse(name)).collect();
         ours.sort();
         Ok(ours)
@@ -77,7 +77,7 @@ impl Folder {
     }
 
     pub fn sync(&self) -> Result<()> {
-        self.0.sync_folder().map_err(|error| Error::io("sync", self.0.describe(""), error))
+        self.0.sync_folder().map_err(|error| Error::io("sync", self.path(), error))
     }
 
     /// Writes a file that nothing reads until [`Folder::install`] names it. One at a time.
@@ -93,6 +93,10 @@ impl Folder {
         let renamed = self.0.rename(&FileName::Unfinished.to_string(), &name.to_string());
         renamed.map_err(|error| Error::io("install", self.describe(name), error))?;
         self.sync()
+    }
+
+    pub fn path(&self) -> String {
+        self.0.describe("")
     }
 
     pub fn describe(&self, name: FileName) -> String {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef};
 use arrow::compute::interleave;
 
-use super::writer::{SegmentWriter, commit_range};
+use super::writer::{SegmentWriter, commit_range, decoded_bytes};
 use super::{Segment, Stage};
 use crate::codec::key::Keys;
 use crate::environment::Environment;
@@ -15,6 +15,8 @@ use crate::{Column, ColumnId, Part, Reservation, Result, TableDef, Visible};
 
 /// The sort's keys and orders, for each row.
 const SORT_BYTES_A_ROW: usize = 48;
+/// The most that one column of one block should take when it is decoded.
+const BLOCK_COLUMN_BYTES: usize = 512 << 10;
 
 pub(crate) struct Sorter<'a> {
     env: &'a Arc<Environment>,
@@ -103,10 +105,11 @@ impl<'a> Sorter<'a> {
             columns.remove(written_at);
             self.batches.iter_mut().for_each(|batch| drop(batch.remove(written_at)));
         }
-        let mut writer = SegmentWriter::create(&columns, self.env)?;
+        let block_rows = self.block_rows();
+        let mut writer = SegmentWriter::create(&columns, block_rows, self.env)?;
         let starts: Vec<usize> =
             self.batches.iter().scan(0, |next, batch| Some(std::mem::replace(next, *next + batch[0].len()))).collect();
-        for rows in order.chunks(self.env.options.limits.block_rows) {
+        for rows in order.chunks(block_rows) {
             writer.write_block(&self.gather(rows, &starts)?)?;
         }
         let indexed_rows = if indexed { key_order.as_slice() } else { &[] };
@@ -122,6 +125,14 @@ impl<'a> Sorter<'a> {
         self.rows = 0;
         self.reservation.resize(0);
         Ok(())
+    }
+
+    /// Fewer than usual if a column is wide, because reading one row decodes a whole block of it.
+    fn block_rows(&self) -> usize {
+        let bytes = |column: usize| self.batches.iter().map(|batch| decoded_bytes(&batch[column])).sum::<usize>();
+        let widest = (0..self.batches[0].len()).map(bytes).max().unwrap_or(0).div_ceil(self.rows);
+        let fitting = (BLOCK_COLUMN_BYTES / widest.max(1)).max(1);
+        (1 << fitting.ilog2()).min(self.env.options.limits.block_rows)
     }
 
     fn place_of(&self, id: ColumnId) -> usize {

@@ -35,12 +35,13 @@ pub(super) struct SegmentWriter {
     checksum: crc32fast::Hasher,
     columns: Vec<StoredColumn>,
     rows: usize,
+    block_rows: usize,
     decoded_bytes: usize,
     deleted: Option<(CommitId, CommitId)>,
 }
 
 impl SegmentWriter {
-    pub fn create(columns: &[Column], env: &Arc<Environment>) -> Result<Self> {
+    pub fn create(columns: &[Column], block_rows: usize, env: &Arc<Environment>) -> Result<Self> {
         env.check_writable()?;
         let version = KeyValue::new("tricklehouse.format".into(), envelope::FORMAT_VERSION.to_string());
         let mut properties = WriterProperties::builder()
@@ -66,6 +67,7 @@ impl SegmentWriter {
             checksum: crc32fast::Hasher::new(),
             columns: columns.iter().map(StoredColumn::new).collect(),
             rows: 0,
+            block_rows,
             decoded_bytes: 0,
             deleted: None,
         })
@@ -115,7 +117,7 @@ impl SegmentWriter {
             id: self.handle.id,
             stage,
             rows: self.rows,
-            block_rows: env.options.limits.block_rows,
+            block_rows: self.block_rows,
             file_bytes: self.drained_bytes,
             decoded_bytes: self.decoded_bytes,
             checksum: self.checksum.finalize(),
@@ -147,7 +149,7 @@ impl SegmentWriter {
 }
 
 /// The memory that these rows will take when they are read back, whatever they share now.
-fn decoded_bytes(array: &ArrayRef) -> usize {
+pub(super) fn decoded_bytes(array: &ArrayRef) -> usize {
     let text = array.as_string_view_opt().map(|text| text.total_buffer_bytes_used());
     let outside = text.or_else(|| array.as_binary_view_opt().map(|bytes| bytes.total_buffer_bytes_used()));
     array.len() * array.data_type().primitive_width().unwrap_or(16) + outside.unwrap_or(0)
