@@ -7,9 +7,10 @@ use datafusion::common::Column;
 use datafusion::common::tree_node::TreeNode;
 use datafusion::logical_expr::expr::AggregateFunction;
 use datafusion::logical_expr::{AggregateUDF, Expr, ExprSchemable, SortExpr, lit};
-use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
+use tricklehouse_types::{Result, SqlState, SqlType};
 
 use super::call::{Call, given_types, undefined_function};
+use super::compare::ordering_key;
 use super::correlation::has_subquery;
 use super::namespace::{Clause, Computed};
 use super::typed::{Kind, Typed};
@@ -20,7 +21,7 @@ use crate::functions::arithmetic::Arithmetic;
 use crate::functions::cast::Coercion;
 use crate::functions::decimal::Shape;
 use crate::functions::stock::{self, arrow_cast};
-use crate::functions::{aggregate, sum};
+use crate::functions::{aggregate, sum, time};
 
 const ARGUMENT: Clause = Clause::plain("an aggregate's arguments");
 
@@ -62,37 +63,38 @@ impl Analyzer<'_> {
     }
 
     fn typed_aggregate(&mut self, call: &Call<'_>, mut arguments: Vec<Typed>, feed: Feed) -> Result<Option<Typed>> {
-        let shape = arguments.first().and_then(|first| Shape::of(first.kind.scalar()?));
-        let first = arguments.first().map(|first| first.kind);
-        Ok(Some(match (call.name, arguments.len(), shape) {
-            ("count", 0, _) if call.star => self.count(lit(1_i64), feed)?,
-            ("count", 1, _) => self.count(arguments.remove(0).expr, feed)?,
-            ("sum", 1, Some(shape)) => {
-                let total = self.exact_sum(arguments.remove(0), shape, feed)?;
-                match first {
-                    Some(Kind::Scalar(SqlType::SmallInt | SqlType::Integer)) => {
-                        Typed::new(self.coerce(total, SqlType::BigInt, Coercion::Assignment)?, SqlType::BigInt)
-                    }
-                    _ => total,
-                }
+        let first = arguments.first().and_then(|first| first.kind.scalar());
+        let is_interval = first == Some(SqlType::Interval);
+        let is_exact = is_interval || first.and_then(Shape::of).is_some();
+        Ok(Some(match (call.name, arguments.len()) {
+            ("count", 0) if call.star => self.count(lit(1_i64), feed)?,
+            ("count", 1) => self.count(arguments.remove(0).expr, feed)?,
+            ("sum", 1) if matches!(first, Some(SqlType::SmallInt | SqlType::Integer)) => {
+                Typed::new(self.integer_sum(arguments.remove(0), feed)?, SqlType::BigInt)
             }
-            ("avg", 1, Some(shape)) => {
+            ("sum", 1) if is_exact => self.exact_sum(arguments.remove(0), feed)?,
+            ("avg", 1) if is_exact => {
                 let counted = self.copy(&arguments[0])?.expr;
-                let total = self.exact_sum(arguments.remove(0), shape, feed.clone())?;
+                let total = self.exact_sum(arguments.remove(0), feed.clone())?;
                 let count = self.count(counted, feed)?;
                 return self.arithmetic(Arithmetic::Divide, total, count);
             }
-            ("sum" | "avg" | "min" | "max", 1, _) if first == Some(Kind::Scalar(SqlType::Interval)) => {
-                return Err(SqlError::unsupported(format!("{}(interval)", call.name)).with_hint("Aggregate its epoch."));
+            // Arrow's order of intervals is not PostgreSQL's.
+            ("min" | "max", 1) if is_interval => {
+                refuse([(feed.over.is_some(), "the least or greatest interval of a window")])?;
+                let order_by = vec![SortExpr::new(ordering_key(self.copy(&arguments[0])?), call.name == "min", false)];
+                let (value, feed) = (vec![arguments.remove(0).expr], Feed { distinct: false, order_by, ..feed });
+                let column = self.register(stock::aggregate("first_value")?, value, feed, SqlType::Interval.arrow())?;
+                Typed::new(column, SqlType::Interval)
             }
-            ("min" | "max" | "array_agg", 1, _) => {
+            ("min" | "max" | "array_agg", 1) => {
                 let Typed { expr, kind: Kind::Scalar(of), .. } = self.settle(arguments.remove(0))? else {
                     return Ok(None);
                 };
                 let kind = if call.name == "array_agg" { Kind::List(of) } else { Kind::Scalar(of) };
                 Typed::of_kind(self.register(stock::aggregate(call.name)?, vec![expr], feed, kind.arrow())?, kind)
             }
-            ("grouping", 1.., _) => {
+            ("grouping", 1..) => {
                 let keys = arguments.into_iter().map(|key| key.expr).collect();
                 Typed::new(self.register(stock::aggregate("grouping")?, keys, feed, DataType::Int32)?, SqlType::Integer)
             }
@@ -108,7 +110,22 @@ impl Analyzer<'_> {
         }))
     }
 
-    fn exact_sum(&mut self, value: Typed, shape: Shape, feed: Feed) -> Result<Typed> {
+    fn integer_sum(&mut self, value: Typed, feed: Feed) -> Result<Expr> {
+        let total = self.exact_sum(value, feed)?;
+        self.coerce(total, SqlType::BigInt, Coercion::Assignment)
+    }
+
+    /// The sum of integers, decimals or intervals.
+    fn exact_sum(&mut self, value: Typed, feed: Feed) -> Result<Typed> {
+        let Some(shape) = value.kind.scalar().and_then(Shape::of) else {
+            refuse([(feed.distinct, "the sum or average of DISTINCT intervals")])?;
+            let mut totals = Vec::new();
+            for field in time::interval_fields() {
+                let field = Typed::call(field, vec![self.copy(&value)?.expr]);
+                totals.push(self.integer_sum(field, feed.clone())?);
+            }
+            return Ok(Typed::call(time::interval_of_fields(), totals));
+        };
         let (taken, total) = sum::types(shape);
         let value = self.coerce(value, taken, Coercion::Implicit)?;
         let feed = Feed { order_by: Vec::new(), ..feed };

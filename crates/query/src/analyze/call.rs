@@ -9,7 +9,7 @@ use super::{Analyzer, refuse, window};
 use crate::functions::arithmetic::Arithmetic;
 use crate::functions::cast::{Coercion, is_integer, is_text};
 use crate::functions::time::MICROS_PER_DAY;
-use crate::functions::{Overload, aggregate, math, stock, text, usual_name};
+use crate::functions::{LACKING, Overload, aggregate, math, stock, text, usual_name};
 use crate::syntax::names::built_in;
 
 const VERSION: &str = concat!("PostgreSQL 18.0 (Tricklehouse ", env!("CARGO_PKG_VERSION"), ")");
@@ -187,6 +187,9 @@ pub fn given_types(arguments: &[Typed]) -> Option<Vec<Option<SqlType>>> {
 }
 
 pub fn undefined_function(name: &str, kinds: impl IntoIterator<Item = Kind>) -> SqlError {
+    if LACKING.split(' ').any(|lacking| lacking == name) {
+        return SqlError::unsupported(format!("function {name}"));
+    }
     let kinds: Vec<_> = kinds.into_iter().map(|kind| kind.to_string()).collect();
     SqlState::UNDEFINED_FUNCTION
         .error(format!("function {name}({}) does not exist", kinds.join(", ")))

@@ -74,10 +74,12 @@ impl Analyzer<'_> {
         match expr {
             ast::Expr::Nested(inner) => self.condition(construct, inner),
             ast::Expr::BinaryOp { left, op: BinaryOperator::And, right } => {
-                Ok(self.condition("AND", left)?.and(self.condition("AND", right)?))
+                let (left, right) = (self.condition("AND", left)?, self.condition("AND", right)?);
+                self.connect(left, Operator::And, right)
             }
             ast::Expr::BinaryOp { left, op: BinaryOperator::Or, right } => {
-                Ok(self.condition("OR", left)?.or(self.condition("OR", right)?))
+                let (left, right) = (self.condition("OR", left)?, self.condition("OR", right)?);
+                self.connect(left, Operator::Or, right)
             }
             _ => self.predicate(expr, Wanted::Truth)?.map_or_else(|| self.boolean(construct, expr), Ok),
         }

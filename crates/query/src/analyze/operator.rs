@@ -18,8 +18,12 @@ use crate::functions::decimal::Shape;
 impl Analyzer<'_> {
     pub(super) fn binary(&mut self, left: &ast::Expr, operator: &BinaryOperator, right: &ast::Expr) -> Result<Typed> {
         match (operator, comparison_operator(operator)) {
-            (BinaryOperator::And, _) => Ok(Typed::boolean(self.boolean("AND", left)?.and(self.boolean("AND", right)?))),
-            (BinaryOperator::Or, _) => Ok(Typed::boolean(self.boolean("OR", left)?.or(self.boolean("OR", right)?))),
+            (BinaryOperator::And | BinaryOperator::Or, _) => {
+                let (name, connective) =
+                    if *operator == BinaryOperator::And { ("AND", Operator::And) } else { ("OR", Operator::Or) };
+                let (left, right) = (self.boolean(name, left)?, self.boolean(name, right)?);
+                self.connect(left, connective, right).map(Typed::boolean)
+            }
             (_, Some(comparison)) => self.comparison(left, comparison, right).map(Typed::boolean),
             _ => {
                 let (left, right) = (self.expression(left)?, self.expression(right)?);

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, PrimitiveArray, new_null_array};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::{ArrowPrimitiveType, Decimal128Type, Float64Type, Int32Type, Int64Type, i256};
+use datafusion::logical_expr::Expr;
 use tricklehouse_types::{Result, SqlState, SqlType, Value};
 
 use super::decimal::{Exact, Shape, out_of_range, ten_to};
@@ -101,6 +102,13 @@ impl Arithmetic {
         }
         Ok(Value::Float(result))
     }
+}
+
+/// Whether `expr` is a quotient or a remainder whose divisor may be zero in some rows only.
+pub fn divides_by_variable(expr: &Expr) -> bool {
+    let Expr::ScalarFunction(call) = expr else { return false };
+    let divides = [Arithmetic::Divide, Arithmetic::Remainder].iter().any(|operation| operation.name() == call.name());
+    divides && call.args.last().is_some_and(Expr::any_column_refs)
 }
 
 fn add(kernel: &Kernel, columns: &[ArrayRef]) -> Result<ArrayRef> {

@@ -26,6 +26,13 @@ use self::kernel::{Body, CellFunction, Kernel};
 
 const FAMILIES: [&[Overload]; 4] = [math::OVERLOADS, text::OVERLOADS, time::OVERLOADS, calendar::OVERLOADS];
 
+/// PostgreSQL's everyday functions that we lack. They are refused as such, and not as misspelt.
+pub const LACKING: &str = "to_char to_date to_number age format make_interval make_time make_timestamp justify_days \
+    justify_hours justify_interval clock_timestamp statement_timestamp width_bucket percentile_disc mode unnest \
+    array_length array_to_string cardinality string_to_array regexp_match regexp_matches regexp_substr \
+    regexp_split_to_array regexp_split_to_table quote_ident quote_literal gen_random_uuid current_setting \
+    set_config nextval pg_sleep to_json to_jsonb json_agg jsonb_agg json_build_object jsonb_build_object";
+
 /// One signature of a function.
 pub struct Overload {
     pub name: &'static str,

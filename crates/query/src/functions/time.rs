@@ -4,7 +4,7 @@
 
 use arrow::datatypes::IntervalMonthDayNano;
 use chrono::{DateTime, Datelike, Months, NaiveDate, NaiveDateTime, Offset, TimeZone};
-use tricklehouse_types::SqlType::{Date, Double, Integer, Interval, Text, Time, Timestamp, TimestampTz};
+use tricklehouse_types::SqlType::{BigInt, Date, Double, Integer, Interval, Text, Time, Timestamp, TimestampTz};
 use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value};
 
 use super::kernel::{Body, Kernel, Row};
@@ -135,6 +135,22 @@ impl Span {
 pub fn interval_length() -> Kernel {
     let result = SqlType::Decimal { precision: 38, scale: 0 };
     Kernel::new("length", vec![Interval], result, Body::Cells(|row| Ok(Value::Decimal(Span::of(row, 0).length()))))
+}
+
+/// Give an interval's months, its days and its microseconds, which are summed apart.
+pub fn interval_fields() -> [Kernel; 3] {
+    let field = |name, read| Kernel::new(name, vec![Interval], BigInt, Body::Cells(read));
+    [
+        field("months", |row| Ok(Value::Int(Span::of(row, 0).months))),
+        field("days", |row| Ok(Value::Int(Span::of(row, 0).days))),
+        field("microseconds", |row| Ok(Value::Int(Span::of(row, 0).micros))),
+    ]
+}
+
+/// Undoes [`interval_fields`].
+pub fn interval_of_fields() -> Kernel {
+    let body = Body::Cells(|row| Span::new(row.int(0), row.int(1), row.int(2)).value());
+    Kernel::new("interval", vec![BigInt; 3], Interval, body)
 }
 
 pub fn civil(micros: i64) -> Result<NaiveDateTime> {

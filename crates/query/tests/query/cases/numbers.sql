@@ -204,6 +204,34 @@ SELECT id FROM m WHERE i <> 1 AND 12 / (i - 1) > 1
 = id
 = 2
 = 3
+SELECT id, i <> 1 AND 12 / (i - 1) > 1, i = 1 OR a / (i - 1) > 1 FROM m
+= id|?column?|?column?
+= 1|f|t
+= 2|t|t
+= 3|t|f
+= 4|NULL|NULL
+= 5|NULL|NULL
+= 6|f|f
+SELECT g FROM m GROUP BY g HAVING count(a) > 0 AND sum(id) / count(a) > 3
+= g
+= y
+SELECT id FROM m WHERE i = 1 OR 12 % (i - 1) = 0
+= id
+= 1
+= 2
+= 3
+SELECT id, CASE WHEN i = 1 THEN false WHEN 12 / (i - 1) > 1 THEN true ELSE a / (i - 1) > 0 END, coalesce(id > 0, 1 / (id - id) > 0) FROM m
+= id|case|coalesce
+= 1|f|t
+= 2|t|t
+= 3|t|t
+= 4|NULL|t
+= 5|NULL|t
+= 6|t|t
+SELECT id FROM m WHERE CASE WHEN i <> 1 THEN 12 / (i - 1) > 1 ELSE false END
+= id
+= 2
+= 3
 SELECT sqrt(-1::float8)
 ! 2201F
 SELECT ln(0::float8)

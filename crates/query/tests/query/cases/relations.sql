@@ -518,3 +518,111 @@ SELECT * FROM (SELECT id, row_number() OVER (PARTITION BY g ORDER BY id) AS n FR
 = 3|1
 = 5|1
 = 7|1
+
+-- Shapes that the optimizer rewrites.
+SELECT count(*) FROM (SELECT DISTINCT g FROM a) d
+= count
+= 4
+SELECT count(*) FROM (SELECT FROM a UNION ALL SELECT FROM b) u
+= count
+= 12
+SELECT * FROM (VALUES (1), (2)) v(n) WHERE n IN (SELECT count(*) FROM a GROUP BY g)
+= n
+= 1
+= 2
+SELECT a.id, b.id FROM a FULL JOIN b ON a.g = b.g WHERE coalesce(a.x, 0) + 1 > 1 OR b.y IS NULL
+= id|id
+= 1|1
+= 2|1
+= 1|2
+= 2|2
+= 3|3
+= 5|NULL
+= 6|NULL
+= 7|NULL
+SELECT a.id, b.id FROM a LEFT JOIN b ON a.g = b.g WHERE b.y * 2.5 IS NULL
+= id|id
+= 1|2
+= 2|2
+= 5|NULL
+= 6|NULL
+= 7|NULL
+SELECT a.id, b.id FROM a JOIN b ON a.x IS NOT DISTINCT FROM b.y
+= id|id
+= 1|1
+= 1|4
+= 1|5
+= 4|2
+= 5|2
+= 7|1
+= 7|4
+= 7|5
+SELECT g, sum(x) FROM a GROUP BY g ORDER BY sum(x) DESC NULLS LAST, g LIMIT 2
+= g|sum
+= 3|7
+= 2|5
+SELECT g, max(x) FROM a GROUP BY g ORDER BY max(x) DESC, g LIMIT 2
+= g|max
+= 3|7
+= 2|5
+SELECT max(x) FROM (SELECT * FROM a WHERE id < 6) s GROUP BY g ORDER BY 1 DESC LIMIT 1
+= max
+= NULL
+SELECT g, sum(id) FROM a GROUP BY ROLLUP (g) HAVING g IS NULL
+= g|sum
+= NULL|28
+= NULL|7
+SELECT * FROM (SELECT g, count(*) AS n FROM a GROUP BY ROLLUP (g)) s WHERE g IS NULL
+= g|n
+= NULL|7
+= NULL|1
+SELECT * FROM (SELECT count(*) AS n FROM a) s WHERE false
+= n
+SELECT 1, count(*) FROM a WHERE id > 9 GROUP BY 1
+= ?column?|count
+SELECT count(NULL), count(DISTINCT 1), sum(1), sum(1.5), min('a'), count(DISTINCT g) + count(DISTINCT x) FROM a
+= count|count|sum|sum|min|?column?
+= 0|1|7|10.5|a|7
+SELECT x, x, id AS x FROM a ORDER BY 3 LIMIT 0
+= x|x|x
+SELECT id FROM a WHERE x NOT IN (1, 2) AND x IN (1, 5, NULL)
+= id
+= 3
+SELECT id, x = x, x IN (1, 2) AND x IN (5, 7), x IN (1, 2, 3, 4) AND x NOT IN (1, 2, 3, 4), x > 1 AND NOT x > 1 FROM a
+= id|?column?|?column?|?column?|?column?
+= 1|t|f|f|f
+= 2|t|f|f|f
+= 3|t|f|f|f
+= 4|NULL|NULL|NULL|NULL
+= 5|NULL|NULL|NULL|NULL
+= 6|t|f|f|f
+= 7|t|f|f|f
+SELECT id FROM a WHERE NOT (x IN (1, 2, 3, 4) AND x IN (5, 6, 7, 8))
+= id
+= 1
+= 2
+= 3
+= 6
+= 7
+SELECT name, name LIKE '%', name ~ '^e', name LIKE NULL, name || NULL FROM (SELECT name FROM b UNION ALL SELECT NULL) s
+= name|?column?|?column?|?column?|?column?
+= tea|t|f|NULL|NULL
+= jam|t|f|NULL|NULL
+= egg|t|t|NULL|NULL
+= ham|t|f|NULL|NULL
+= pie|t|f|NULL|NULL
+= NULL|NULL|NULL|NULL|NULL
+SELECT x FROM (VALUES (0::float8), ('-0'), ('NaN'), (1)) v(x) WHERE x = 0 OR x > 5
+= x
+= 0
+= -0
+= NaN
+SELECT id, (SELECT y FROM b WHERE b.id = a.id) + (SELECT count(*) FROM b WHERE b.y = a.x) FROM a ORDER BY (SELECT count(*) FROM b WHERE b.g = a.g), id
+= id|?column?
+= 5|1
+= 6|NULL
+= 7|NULL
+= 3|6
+= 4|1
+= 1|4
+= 2|NULL

@@ -43,6 +43,13 @@ SELECT id, at::date, at::time, day::timestamp, zoned::timestamp, day::text, zone
 SELECT '2024-06-01 12:00:00+02'::timestamptz, timestamptz '2024-07-01 02:00:00+00' AT TIME ZONE 'America/New_York', timestamp '2024-07-01 02:00' AT TIME ZONE 'Europe/Paris', timestamptz '2024-07-01 02:00+00' AT TIME ZONE 'utc', make_date(2024, 2, 29), to_timestamp(86400.5), time '23:30' + interval '1 hour', time '10:00' - time '08:30'
 = timestamptz|timezone|timezone|timezone|make_date|to_timestamp|?column?|?column?
 = 2024-06-01 10:00:00+00|2024-06-30 22:00:00|2024-07-01 00:00:00+00|2024-07-01 02:00:00|2024-02-29|1970-01-02 00:00:00.5+00|00:30:00|01:30:00
+SELECT sum(span), avg(span), min(span), max(span), avg(at - day) FILTER (WHERE id < 3) FROM d
+= sum|avg|min|max|avg
+= 1 mon -1 days +30:00:00|10 days 02:00:00|1 day|1 mon -2 days|-9891 days +03:59:59.625
+SELECT id > 2, sum(span), max(span), min(span) FILTER (WHERE id = 4) FROM d GROUP BY 1
+= ?column?|sum|max|min
+= f|1 day 30:00:00|30:00:00|NULL
+= t|1 mon -2 days|1 mon -2 days|NULL
 SELECT min(day), max(at), max(zoned), count(DISTINCT span) FROM d
 = min|max|max|count
 = 2023-01-01|9999-12-30 00:00:00|9999-12-30 00:00:00+00|3
