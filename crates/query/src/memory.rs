@@ -1,8 +1,8 @@
 //! DataFusion's reservations, as part of the store's one budget.
 //!
 //! - All queries together hold at most the store's limit for queries, and less when the store needs it.
-//! - While half of that is free, whoever asks gets it. Past that, an operator that can spill is held to
-//!   an even share of three quarters, less what is held by those that cannot.
+//! - Up to two fifths of that, whoever asks gets it. Past that, operators that can spill are held to even
+//!   shares of three fifths. The rest is for those that cannot, and for the work of spilling itself.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -43,17 +43,21 @@ impl Spillers {
 
 impl Pool {
     fn allows(&self, spillers: &Spillers, reservation: &MemoryReservation, bytes: usize) -> bool {
-        let total = self.held.bytes().saturating_add(bytes);
-        // Only an operator that is gathering rows can answer a refusal by spilling. One that holds next to
-        // nothing has nothing to spill, and a sort that has split its reservation is already at it.
-        let own = reservation.size();
-        if own < SMALL_BYTES || spillers.0.get(&reservation.consumer().id()) != Some(&own) {
-            return total <= self.limit_bytes;
-        }
-        let shared = self.limit_bytes / 4 * 3;
-        let unspillable = self.held.bytes() - spillers.0.values().sum::<usize>();
-        let share = shared.saturating_sub(unspillable) / spillers.0.len();
-        total <= self.limit_bytes / 2 || (total <= self.limit_bytes && own.saturating_add(bytes) <= share)
+        let (held, own, operator) = (self.held.bytes(), reservation.size(), reservation.consumer());
+        let (total, wanted) = (held.saturating_add(bytes), own.saturating_add(bytes));
+        let is_fair = match spillers.0.get(&operator.id()) {
+            // It cannot spill, or has next to nothing that it could.
+            None => true,
+            Some(_) if own < SMALL_BYTES => true,
+            // A sort splits its reservation once it is spilling, and then needs a little more to finish.
+            Some(all) if *all != own => wanted <= self.limit_bytes / 8,
+            Some(_) => {
+                let unspillable = held - spillers.0.values().sum::<usize>();
+                let share = (self.limit_bytes / 5 * 3).saturating_sub(unspillable) / spillers.0.len();
+                total <= self.limit_bytes / 5 * 2 || wanted <= share
+            }
+        };
+        is_fair && total <= self.limit_bytes
     }
 }
 

@@ -5,7 +5,7 @@
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::SchemaRef;
@@ -30,6 +30,9 @@ use crate::table::schema;
 
 /// How far a query may run ahead of its reader.
 const BUFFERED_BATCHES: usize = 2;
+
+/// How long a query that ran out of memory waits for some to be freed, before it is tried again.
+const RELEASE_PATIENCE: Duration = Duration::from_secs(2);
 
 /// A query's rows. Each column has exactly its [`SqlType`]'s Arrow type. Dropping this stops the query.
 pub type Batches = BoxStream<'static, Result<RecordBatch>>;
@@ -105,11 +108,17 @@ impl Plan {
     /// Runs the query to its end, and gives the plan that did so.
     async fn execute(&self, reader: Option<&Reader>) -> Result<Arc<dyn ExecutionPlan>> {
         let plan = self.optimize(&self.engine.sessions.quick).await?;
-        let mut delivered = false;
+        let (memory, mut delivered) = (self.engine.sessions.task.memory_pool(), false);
+        let held_before = memory.reserved();
         let outcome = self.drain(&plan, reader, &mut delivered).await;
         match outcome {
             Err(error) if error.state() == SqlState::OUT_OF_MEMORY && !delivered => {
                 drop(plan);
+                // Its other partitions let go of their memory only when they next yield.
+                let deadline = Instant::now() + RELEASE_PATIENCE;
+                while memory.reserved() > held_before && Instant::now() < deadline {
+                    tokio::time::sleep(RELEASE_PATIENCE / 200).await;
+                }
                 let plan = self.optimize(&self.engine.sessions.thrifty).await?;
                 self.drain(&plan, reader, &mut delivered).await.map(|()| plan)
             }
