@@ -8,7 +8,7 @@ use tricklehouse_types::{ColumnBuilder, Result, SqlError};
 use crate::{Batches, Field};
 
 pub(crate) const MAX_ROWS: usize = 8192;
-pub(crate) const MAX_BYTES: usize = 8 << 20;
+pub(crate) const MAX_BYTES: usize = 2 << 20;
 /// What a cell typically takes besides its text.
 const CELL_BYTES: usize = 16;
 

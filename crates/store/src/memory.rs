@@ -11,8 +11,8 @@ use parking_lot::Mutex;
 
 use crate::cache::Cache;
 
-/// The program's code, thread stacks and connection buffers.
-const FIXED_OVERHEAD_BYTES: usize = 56 << 20;
+/// The program's code, thread stacks, connection buffers and batches in flight.
+const FIXED_OVERHEAD_BYTES: usize = 96 << 20;
 /// The cache is resized in steps of this share of the budget.
 const RESIZE_STEPS: usize = 32;
 
@@ -36,9 +36,10 @@ impl Memory {
         })
     }
 
-    /// What is left to hand out, after the process itself, the allocator's slack and batches in flight.
+    /// What there is to hand out. The other half is the allocator's: blocks that leave the cache here and there free
+    /// few whole pages, so a query that pushes them out adds its memory to theirs.
     pub(crate) fn usable_bytes(budget_bytes: usize) -> usize {
-        (budget_bytes.saturating_sub(FIXED_OVERHEAD_BYTES) / 8 * 5).max(budget_bytes / 4)
+        (budget_bytes.saturating_sub(FIXED_OVERHEAD_BYTES) / 2).max(budget_bytes / 5)
     }
 
     /// The most that all queries together should reserve, so that commits and packing keep their share.

@@ -2,6 +2,7 @@
 //!
 //! - Standard output carries results and nothing else. Errors, notices and logs go to standard error.
 
+mod allocator;
 mod arguments;
 mod client;
 mod demo;
@@ -23,9 +24,6 @@ use tricklehouse_types::SqlError;
 
 use arguments::Command;
 use client::Report;
-
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Parsing and planning recurse as deep as a statement nests.
 const STACK_BYTES: usize = 8 << 20;

@@ -26,6 +26,7 @@ pub async fn run(arguments: Serve) -> Result<()> {
         );
     }
     let stop = StopSignals::catch()?;
+    crate::allocator::keep_within(arguments.tuning.options().memory_bytes);
     let warehouse = Warehouse::open(&arguments.data, arguments.tuning.options())?;
     let mut limits = Limits::default();
     limits.connections = arguments.max_connections.map_or(limits.connections, usize::from);

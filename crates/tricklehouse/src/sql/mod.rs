@@ -43,6 +43,7 @@ pub async fn run(arguments: Sql) -> Result<()> {
         None if io::stdin().is_terminal() => Input::Shell,
         _ => Input::Scripts(vec![Script::standard_input()], CopyEnd::Marker),
     };
+    crate::allocator::keep_within(tuning.options().memory_bytes);
     let access = match &target.data {
         Some(data) => folder::reach(data, || Warehouse::open(data, tuning.options())).await?,
         None => Access::Through(Client::connect(Endpoint::url(&target.url.unwrap_or_default())?).await?),

@@ -1,0 +1,92 @@
+//! The allocator, and the thread that keeps what it holds on to within `--memory`.
+//!
+//! mimalloc is fast because it keeps freed memory for a while, in huge pages. When work changes from caching blocks
+//! to building hash tables, that can double the process. So near the budget it is told to give everything back at
+//! once, and well below it, to be fast again.
+
+use std::ffi::c_long;
+use std::time::Duration;
+
+use libmimalloc_sys::{mi_collect, mi_option_get, mi_option_set, mi_option_t};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// `mi_option_purge_delay`, in milliseconds, for which the bindings have no name.
+const PURGE_DELAY: mi_option_t = 15;
+/// Huge pages that are in part unused stay whole, so a small budget cannot afford any.
+const HUGE_PAGE_SLACK_BYTES: usize = 192 << 20;
+/// No process grows faster than this, which says how soon to look again.
+const GROWTH_BYTES_A_MILLISECOND: usize = 4 << 20;
+const PAUSE_MILLISECONDS: (usize, usize) = (5, 500);
+
+/// Watches the process for as long as it lives. Where its size cannot be read, as off Linux, nothing is done.
+pub fn keep_within(budget_bytes: usize) {
+    let frugal_above = (budget_bytes / 4 * 3).saturating_sub(HUGE_PAGE_SLACK_BYTES);
+    let lavish_below = frugal_above / 4 * 3;
+    let watch = move || {
+        let (usual_delay, mut frugal) = (purge_delay(), false);
+        while let Some(resident) = resident_bytes() {
+            let limit = if frugal { lavish_below } else { frugal_above };
+            if frugal != (resident > limit) {
+                frugal = !frugal;
+                set_purge_delay(if frugal { 0 } else { usual_delay });
+            } else if !frugal {
+                give_back(false);
+            }
+            let (shortest, longest) = PAUSE_MILLISECONDS;
+            let headroom = frugal_above.saturating_sub(resident) / GROWTH_BYTES_A_MILLISECOND;
+            std::thread::sleep(Duration::from_millis(
+                if frugal { longest } else { headroom.clamp(shortest, longest) } as u64
+            ));
+        }
+    };
+    if let Err(error) = std::thread::Builder::new().name("allocator".into()).spawn(watch) {
+        tracing::warn!(%error, "cannot watch the process's memory, which may now pass its budget");
+    }
+}
+
+fn resident_bytes() -> Option<usize> {
+    let status = std::fs::read_to_string("/proc/self/statm").ok()?;
+    Some(status.split(' ').nth(1)?.parse::<usize>().ok()? * page_bytes())
+}
+
+#[allow(unsafe_code)]
+fn page_bytes() -> usize {
+    // SAFETY: `sysconf` only reads a constant of the system.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
+#[allow(unsafe_code)]
+fn purge_delay() -> c_long {
+    // SAFETY: it takes no pointer, and only reads a number.
+    unsafe { mi_option_get(PURGE_DELAY) }
+}
+
+/// Returns to the system the freed memory whose delay is over, or `all` of it. An idle allocator would never look.
+#[allow(unsafe_code)]
+fn give_back(all: bool) {
+    // SAFETY: it may be called from any thread at any time, and touches only memory that is free.
+    unsafe { mi_collect(all) }
+}
+
+#[allow(unsafe_code)]
+fn set_purge_delay(milliseconds: c_long) {
+    // With no delay mimalloc no longer visits what was already waiting.
+    give_back(true);
+    // SAFETY: neither call takes a pointer. Other threads read the option as one aligned word, and either value will do.
+    unsafe {
+        mi_option_set(PURGE_DELAY, milliseconds);
+        // One touch would otherwise bring back 2 MB of what was given back.
+        #[cfg(target_os = "linux")]
+        libc::prctl(libc::PR_SET_THP_DISABLE, c_long::from(milliseconds == 0), 0 as c_long, 0 as c_long, 0 as c_long);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_option_without_a_name_is_still_the_purge_delay() {
+        assert_eq!(super::purge_delay(), 1000);
+    }
+}
