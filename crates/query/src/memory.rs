@@ -52,8 +52,9 @@ impl Pool {
             // A sort splits its reservation once it is spilling, and then needs a little more to finish.
             Some(all) if *all != own => wanted <= self.limit_bytes / 8,
             Some(_) => {
+                // Never one share of all: merging what a sort has gathered can take as much again.
                 let unspillable = held - spillers.0.values().sum::<usize>();
-                let share = (self.limit_bytes / 5 * 3).saturating_sub(unspillable) / spillers.0.len();
+                let share = (self.limit_bytes / 5 * 3).saturating_sub(unspillable) / spillers.0.len().max(2);
                 total <= self.limit_bytes / 5 * 2 || wanted <= share
             }
         };
