@@ -76,7 +76,7 @@ impl Engine {
         Ok(Plan::new(Arc::clone(&self.shared), analysis))
     }
 
-    /// Checks and types scalar expressions over `inputs`. A subquery or an aggregate is refused with 0A000.
+    /// Checks and types scalar expressions over `inputs`. A subquery is refused with 0A000.
     pub fn compile(
         &self,
         scope: &Scope,

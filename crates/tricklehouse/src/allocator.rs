@@ -22,6 +22,7 @@ const PAUSE_MILLISECONDS: (usize, usize) = (5, 500);
 
 /// Watches the process for as long as it lives. Where its size cannot be read, as off Linux, nothing is done.
 pub fn keep_within(budget_bytes: usize) {
+    debug_assert!(purge_delay() == 1000 || std::env::var_os("MIMALLOC_PURGE_DELAY").is_some(), "the option has moved");
     let frugal_above = (budget_bytes / 4 * 3).saturating_sub(HUGE_PAGE_SLACK_BYTES);
     let lavish_below = frugal_above / 4 * 3;
     let watch = move || {
@@ -80,13 +81,5 @@ fn set_purge_delay(milliseconds: c_long) {
         // One touch would otherwise bring back 2 MB of what was given back.
         #[cfg(target_os = "linux")]
         libc::prctl(libc::PR_SET_THP_DISABLE, c_long::from(milliseconds == 0), 0 as c_long, 0 as c_long, 0 as c_long);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_option_without_a_name_is_still_the_purge_delay() {
-        assert_eq!(super::purge_delay(), 1000);
     }
 }

@@ -96,6 +96,11 @@ impl SqlState {
         self.0
     }
 
+    /// Whether a notice in this state is a warning, rather than a plain notice.
+    pub fn is_warning(self) -> bool {
+        ["01", "25"].iter().any(|class| self.0.starts_with(class))
+    }
+
     /// An error in this state.
     pub fn error(self, message: impl Into<String>) -> SqlError {
         SqlError(Box::new(Fields { state: self, message: message.into(), detail: None, hint: None, context: None }))

@@ -38,9 +38,9 @@ impl Analyzer<'_> {
     pub(super) fn aggregate(&mut self, call: &Call<'_>) -> Result<Typed> {
         let clause = self.level.clause;
         if call.over.is_none() && !clause.takes_aggregates {
-            let state =
-                if clause == Clause::STANDALONE { SqlState::FEATURE_NOT_SUPPORTED } else { SqlState::GROUPING_ERROR };
-            return Err(state.error(format!("aggregate functions are not allowed in {}", clause.name)));
+            return Err(
+                SqlState::GROUPING_ERROR.error(format!("aggregate functions are not allowed in {}", clause.name))
+            );
         }
         if (call.name == "percentile_cont") != (call.within_group.len() == 1) {
             return Err(SqlState::WRONG_OBJECT_TYPE.error("WITHIN GROUP goes with percentile_cont, and has one key"));

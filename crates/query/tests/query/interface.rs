@@ -101,7 +101,7 @@ fn a_compiled_expression_takes_new_rows_and_parameters() {
     let now = compile("now()", None).unwrap();
     assert!(!now.is_reusable());
     assert_eq!(text(now.columns(), &now.evaluate(&columns, 2, &[]).unwrap(), 1), ["2027-01-02 03:04:05+00"]);
-    for (sql, state) in [("(SELECT 1)", "0A000"), ("1 IN (SELECT 1)", "0A000"), ("sum(t.n)", "0A000"), ("n", "42702")] {
+    for (sql, state) in [("(SELECT 1)", "0A000"), ("1 IN (SELECT 1)", "0A000"), ("sum(t.n)", "42803"), ("n", "42702")] {
         assert_eq!(compile(sql, None).err().unwrap().state().code(), state, "{sql}");
     }
 }

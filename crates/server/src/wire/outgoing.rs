@@ -126,7 +126,7 @@ impl Output {
     pub fn report(&mut self, severity: Severity, error: &SqlError) {
         let code = error.state().code();
         let (kind, severity) = match severity {
-            Severity::Notice if code.starts_with("01") || code.starts_with("25") => (b'N', "WARNING"),
+            Severity::Notice if error.state().is_warning() => (b'N', "WARNING"),
             Severity::Notice => (b'N', "NOTICE"),
             Severity::Error => (b'E', "ERROR"),
             Severity::Fatal => (b'E', "FATAL"),

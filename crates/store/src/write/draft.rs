@@ -137,18 +137,22 @@ impl Draft {
         self.overwritten.contains(&key.hash)
     }
 
-    /// Keeps the statement's rows few enough to hold, and in few enough chunks to probe.
-    pub fn bound_memory(&mut self, env: &Arc<Environment>) -> Result<()> {
-        let (own, limits, from) = (&self.view.own, &env.options.limits, self.statement_first_row);
-        let statement = own.chunks().filter(|chunk| chunk.first >= from);
-        let (rows, bytes) = statement.fold((0, 0), |sum, chunk| (sum.0 + chunk.rows, sum.1 + chunk.bytes));
-        if rows >= limits.segment_rows
+    /// Whether the chunks that begin at or after `from` have outgrown their share of memory.
+    pub fn must_spill(&self, from: RowId, env: &Environment) -> bool {
+        let (chunks, limits) = (self.view.own.chunks().filter(|chunk| chunk.first >= from), &env.options.limits);
+        let (rows, bytes) = chunks.fold((0, 0), |sum, chunk| (sum.0 + chunk.rows, sum.1 + chunk.bytes));
+        rows >= limits.segment_rows
             || bytes >= limits.segment_bytes
             || (bytes >= limits.segment_bytes / 16 && env.memory.is_tight())
-        {
+    }
+
+    /// Keeps the statement's rows few enough to hold, and in few enough chunks to probe.
+    pub fn bound_memory(&mut self, env: &Arc<Environment>) -> Result<()> {
+        let from = self.statement_first_row;
+        if self.must_spill(from, env) {
             return self.spill(from, env);
         }
-        let chunks = own.mergeable_chunks(from, env);
+        let chunks = self.view.own.mergeable_chunks(from, env);
         if chunks.len() >= CHUNKS_A_MERGE {
             let merged = MergedChunk::merge(&self.view.def, chunks, env)?;
             self.view.own.replace_chunks(merged);

@@ -63,7 +63,7 @@ impl Draft {
         let key = Key::new(&key);
         let old = self.view.find_key(key)?;
         if old.is_some() && *rule == OnConflict::Skip {
-            return check_not_null(def, values).map(|()| false);
+            return def.check_not_null(values).map(|()| false);
         }
         let combined = match old {
             Some(old) => combine(def, rule, values, || self.view.row(old))?,
@@ -77,7 +77,7 @@ impl Draft {
     }
 
     pub fn append(&mut self, key: &[u8], values: &[Value<'_>], env: &Environment) -> Result<()> {
-        check_not_null(&self.view.def, values)?;
+        self.view.def.check_not_null(values)?;
         let mut live = values.iter().map(Value::borrowed);
         let slots = self.view.def.slots.iter();
         let fields = slots.map(|slot| if slot.dropped { Value::Null } else { live.next().unwrap_or(Value::Null) });
@@ -189,14 +189,18 @@ pub(super) fn subtract(def: &TableDef, row: &mut [Value<'static>], base: &[Value
     Ok(())
 }
 
-fn check_not_null(def: &TableDef, values: &[Value<'_>]) -> Result<()> {
-    let Some((column, _)) = def.columns().zip(values).find(|(column, value)| column.not_null && value.is_null()) else {
-        return Ok(());
-    };
-    let message =
-        format!("null value in column \"{}\" of relation \"{}\" violates not-null constraint", column.name, def.name);
-    let row = show(def, values, def.columns().map(|column| column.id));
-    Err(SqlState::NOT_NULL_VIOLATION.error(message).with_detail(format!("Failing row contains ({row}).")).into())
+impl TableDef {
+    /// Fails with 23502 if a row has a NULL where it may not.
+    pub fn check_not_null(&self, values: &[Value<'_>]) -> Result<()> {
+        let mut cells = self.columns().zip(values);
+        let Some((column, _)) = cells.find(|(column, value)| column.not_null && value.is_null()) else { return Ok(()) };
+        let message = format!(
+            "null value in column \"{}\" of relation \"{}\" violates not-null constraint",
+            column.name, self.name
+        );
+        let row = show(self, values, self.columns().map(|column| column.id));
+        Err(SqlState::NOT_NULL_VIOLATION.error(message).with_detail(format!("Failing row contains ({row}).")).into())
+    }
 }
 
 fn repeated_key(def: &TableDef, values: &[Value<'_>]) -> Error {

@@ -122,6 +122,11 @@ impl Transaction {
         self.drafts.iter_mut().try_for_each(|draft| draft.begin_statement(&self.env))
     }
 
+    /// Whether [`Transaction::begin_statement`] is about to write earlier statements' rows out, which takes long.
+    pub fn is_due_to_spill(&self) -> bool {
+        self.drafts.iter().any(|draft| draft.must_spill(RowId::FIRST_PRIVATE, &self.env))
+    }
+
     /// Whether the current statement wrote this row.
     pub fn wrote_in_statement(&self, id: TableId, row: RowId) -> bool {
         self.draft(id).is_some_and(|draft| draft.wrote_in_statement(row))

@@ -13,6 +13,7 @@ mod clients;
 mod concurrency;
 mod crash;
 mod demo;
+mod embedding;
 mod history;
 mod login;
 mod protocol;

@@ -6,6 +6,8 @@ mod options;
 mod restore;
 mod show;
 
+use std::collections::BTreeSet;
+
 use arrow::array::RecordBatch;
 use tricklehouse_query::sqlparser::ast::Query;
 use tricklehouse_store::{OnConflict, TableDef, TableId, Transaction};
@@ -37,7 +39,7 @@ impl Definer<'_> {
                 "ALTER TABLE"
             }
             Define::Drop { tables, if_exists } => {
-                tables.iter().try_for_each(|table| self.drop_table(table, *if_exists))?;
+                self.drop_tables(tables, *if_exists)?;
                 "DROP TABLE"
             }
             Define::Truncate(tables) => {
@@ -58,15 +60,22 @@ impl Definer<'_> {
         if !allowed {
             return Err(error);
         }
-        self.notices.push(SqlState::SUCCESSFUL_COMPLETION.error(format!("{}, skipping", error.message())));
+        let exists = [SqlState::DUPLICATE_TABLE, SqlState::DUPLICATE_COLUMN].contains(&error.state());
+        let state = if exists { error.state() } else { SqlState::SUCCESSFUL_COMPLETION };
+        self.notices.push(state.error(format!("{}, skipping", error.message())));
         Ok(())
     }
 
-    fn drop_table(&mut self, table: &Name, if_exists: bool) -> Result<()> {
-        match catalog::find(self.transaction, table)? {
-            Some(id) => Ok(self.transaction.drop_table(id)?),
-            None => self.skip(if_exists, SqlState::UNDEFINED_TABLE.error(format!("table \"{table}\" does not exist"))),
+    fn drop_tables(&mut self, names: &[Name], if_exists: bool) -> Result<()> {
+        let mut tables = BTreeSet::new();
+        for name in names {
+            let found = catalog::find(self.transaction, name)?;
+            if found.is_none() {
+                self.skip(if_exists, SqlState::UNDEFINED_TABLE.error(format!("table \"{name}\" does not exist")))?;
+            }
+            tables.extend(found);
         }
+        Ok(tables.into_iter().try_for_each(|table| self.transaction.drop_table(table))?)
     }
 
     async fn create(&mut self, create: &CreateTable) -> Result<Tag> {

@@ -84,7 +84,7 @@ impl Session {
             }
         };
         if writes {
-            blocking_if(transaction.is_large(), || transaction.begin_statement())?;
+            blocking_if(transaction.is_due_to_spill(), || transaction.begin_statement())?;
         }
         if let Some(plan) = prepared.write_plan(transaction, &context)? {
             return plan.run(transaction, &context).await;

@@ -232,9 +232,9 @@ impl Session {
         self.settings.report(self.reported.replace(Arc::clone(&self.settings)).as_deref())
     }
 
-    /// The notices raised since the last call. Those of class 01 or 25 are warnings.
+    /// The notices raised since the last call. See [`SqlState::is_warning`].
     pub fn take_notices(&mut self) -> Vec<SqlError> {
-        self.notices.retain(|notice| !self.settings.quiet || notice.state() != SqlState::SUCCESSFUL_COMPLETION);
+        self.notices.retain(|notice| self.settings.wants(notice));
         std::mem::take(&mut self.notices)
     }
 

@@ -36,13 +36,15 @@ const FIXED: &[(&str, &str, &[&str])] = &[
 /// How many of [`FIXED`], from the first, a client is told of unasked.
 const REPORTED: usize = 9;
 
+const MESSAGE_LEVELS: [&str; 3] = ["notice", "warning", "error"];
+
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Settings {
     pub as_of: Option<CommitId>,
     pub snapshot_every: Option<Duration>,
     pub read_only: bool,
-    /// Whether notices below a warning are withheld.
-    pub quiet: bool,
+    /// The place in [`MESSAGE_LEVELS`] of the least that the client is sent.
+    least_message: usize,
     application_name: String,
 }
 
@@ -61,13 +63,11 @@ impl Settings {
                 self.read_only = value.map_or(Ok(defaults.read_only), parse_switch)?
             }
             ("application_name", _) => self.application_name = value.unwrap_or(&defaults.application_name).into(),
-            ("client_min_messages", None) => self.quiet = defaults.quiet,
+            ("client_min_messages", None) => self.least_message = defaults.least_message,
             ("client_min_messages", Some(level)) => {
-                self.quiet = match level.to_lowercase().as_str() {
-                    "notice" => false,
-                    "warning" => true,
-                    _ => return Err(SqlError::unsupported(format!("client_min_messages = {level}"))),
-                }
+                let known = MESSAGE_LEVELS.iter().position(|known| known.eq_ignore_ascii_case(level));
+                self.least_message =
+                    known.ok_or_else(|| SqlError::unsupported(format!("client_min_messages = {level}")))?;
             }
             _ => {
                 let (name, only, synonyms) = fixed(name)?;
@@ -93,10 +93,14 @@ impl Settings {
             }
             "default_transaction_read_only" => if self.read_only { "on" } else { "off" }.into(),
             "application_name" => self.application_name.clone(),
-            "client_min_messages" => if self.quiet { "warning" } else { "notice" }.into(),
+            "client_min_messages" => MESSAGE_LEVELS[self.least_message].into(),
             _ => return fixed(&name).map(|(name, value, _)| (name.into(), value.into())),
         };
         Ok((name, value))
+    }
+
+    pub fn wants(&self, notice: &SqlError) -> bool {
+        usize::from(notice.state().is_warning()) >= self.least_message
     }
 
     /// What a client must be told, when it was last told `before`.

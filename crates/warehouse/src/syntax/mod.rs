@@ -51,7 +51,7 @@ pub(crate) type TableOption = (String, Expr);
 
 /// Statements of PostgreSQL, or of Tricklehouse to come, that are refused by name rather than as bad syntax.
 const UNSUPPORTED: &str = "alter analyze analyse call close cluster comment create declare do drop erase execute fetch \
-    grant import listen load lock merge move notify prepare reassign refresh reindex revoke unlisten vacuum";
+    grant import listen load lock merge move notify prepare reassign refresh reindex revoke table unlisten vacuum";
 
 impl Statement {
     /// Every statement of `sql`, which may have none.

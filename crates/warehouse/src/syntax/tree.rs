@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use tricklehouse_query::identifier;
 use tricklehouse_query::sqlparser::ast::{
     BinaryOperator, Expr, Ident, ObjectName, Query, SelectItem, SetExpr, TableAlias, TableFactor, TableWithJoins,
-    Value, Visit, With, visit_expressions, visit_expressions_mut,
+    Value, Visit, Visitor, With, visit_expressions, visit_expressions_mut,
 };
 use tricklehouse_types::{Result, SqlError};
 
@@ -150,6 +150,34 @@ pub(crate) fn has_subquery(tree: &impl Visit) -> bool {
         _ => ControlFlow::Continue(()),
     };
     visit_expressions(tree, stop_at_subquery).is_break()
+}
+
+/// Whether it calls a window function outside its subqueries.
+pub(crate) fn has_window(expr: &Expr) -> bool {
+    struct Search {
+        depth: usize,
+    }
+    impl Visitor for Search {
+        type Break = ();
+
+        fn pre_visit_query(&mut self, _: &Query) -> ControlFlow<()> {
+            self.depth += 1;
+            ControlFlow::Continue(())
+        }
+
+        fn post_visit_query(&mut self, _: &Query) -> ControlFlow<()> {
+            self.depth -= 1;
+            ControlFlow::Continue(())
+        }
+
+        fn pre_visit_expr(&mut self, expr: &Expr) -> ControlFlow<()> {
+            match expr {
+                Expr::Function(call) if call.over.is_some() && self.depth == 0 => ControlFlow::Break(()),
+                _ => ControlFlow::Continue(()),
+            }
+        }
+    }
+    expr.visit(&mut Search { depth: 0 }).is_break()
 }
 
 /// The operands of a chain of `AND`.

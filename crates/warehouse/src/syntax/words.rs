@@ -80,7 +80,7 @@ impl Words {
     pub fn starts_query(&self) -> bool {
         let brackets =
             (0..).take_while(|ahead| self.0.peek_nth_token_ref(*ahead).token == Token::LParen).take(64).count();
-        ["select", "values", "with", "table"].iter().any(|word| self.is_word(brackets, word)) || brackets == 64
+        ["select", "values", "with"].iter().any(|word| self.is_word(brackets, word)) || brackets == 64
     }
 
     /// Runs `attempt`, and goes back to the start if it finds nothing.

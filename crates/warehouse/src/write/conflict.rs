@@ -110,6 +110,7 @@ fn insert_and_read_back(
 impl DoUpdate {
     fn insert(&self, transaction: &mut Transaction, incoming: &[ArrayRef], written: &mut Written<'_>) -> Result<()> {
         let (table, context) = (written.plan.table, written.context);
+        check_not_null(&written.plan.def, incoming)?;
         let view = transaction.table(table)?;
         let found = view.find_rows(incoming)?;
         if found.iter().flatten().any(|old| transaction.wrote_in_statement(table, *old)) {
@@ -152,6 +153,15 @@ impl DoUpdate {
             inserted => written.add(&columns, inserted?),
         }
     }
+}
+
+/// As in PostgreSQL, a proposed row must be valid even if it only ends up updating another.
+fn check_not_null(def: &TableDef, columns: &[ArrayRef]) -> Result<()> {
+    let mut strict = def.columns().zip(columns).filter(|(column, array)| column.not_null && array.null_count() > 0);
+    let Some(row) = strict.find_map(|(_, array)| (0..array.len()).find(|row| array.is_null(*row))) else {
+        return Ok(());
+    };
+    Ok(def.check_not_null(&ColumnReader::all(columns)?.iter().map(|reader| reader.get(row)).collect::<Vec<_>>())?)
 }
 
 fn take(columns: &[ArrayRef], places: Vec<u32>) -> Result<Vec<ArrayRef>> {

@@ -104,6 +104,7 @@ impl InsertPlan {
                 let count = values.len() / width;
                 if let Some(rule) = self.conflict.rule_for(count).filter(|_| count < SLOW_ROWS && !written.returns()) {
                     for row in values.chunks(width) {
+                        def.check_not_null(row)?;
                         written.rows += usize::from(transaction.insert_row(written.plan.table, row, rule)?);
                     }
                     return Ok(());

@@ -148,8 +148,11 @@ impl Written<'_> {
 
 /// The new value of every column under a `SET`: the assigned expression, or else the column as it is.
 fn assigned_row(def: &TableDef, alias: &str, assignments: &[(String, Expr)]) -> Result<Vec<(Expr, Option<Target>)>> {
-    for (index, (name, _)) in assignments.iter().enumerate() {
+    for (index, (name, value)) in assignments.iter().enumerate() {
         catalog::column(def, name)?;
+        if tree::has_window(value) {
+            return Err(SqlState::WINDOWING_ERROR.error("window functions are not allowed in SET"));
+        }
         if assignments[..index].iter().any(|(earlier, _)| earlier == name) {
             return Err(SqlState::SYNTAX_ERROR.error(format!("multiple assignments to same column \"{name}\"")));
         }
