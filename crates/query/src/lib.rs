@@ -17,6 +17,7 @@ mod error;
 mod functions;
 mod memory;
 mod plan;
+mod restrain;
 mod scan;
 mod scope;
 mod sessions;

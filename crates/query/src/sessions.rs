@@ -21,6 +21,7 @@ use datafusion::prelude::SessionConfig;
 use tricklehouse_types::Result;
 
 use crate::error::Translate;
+use crate::restrain::Restrain;
 use crate::scan::ShareJoinKeys;
 
 /// The spill files that are merged at once. Left alone, one merge takes all memory and starves the next.
@@ -51,10 +52,12 @@ impl Sessions {
                 .with_runtime_env(Arc::clone(&environment))
                 .with_analyzer_rules(vec![Arc::new(ResolveGroupingFunction::new())])
         };
-        let quick = session(config.clone()).with_physical_optimizer_rule(Arc::new(ShareJoinKeys)).build();
+        let quick = session(config.clone()).with_physical_optimizer_rule(Arc::new(ShareJoinKeys));
+        let quick = quick.with_physical_optimizer_rule(Arc::new(Restrain)).build();
         let mut config = config.with_target_partitions(2).with_repartition_file_scans(false);
         config.options_mut().optimizer.prefer_hash_join = false;
-        let thrifty = session(config).with_physical_optimizer_rules(vec![Arc::new(OneThread)]).build();
+        let thrifty =
+            session(config).with_physical_optimizer_rules(vec![Arc::new(OneThread), Arc::new(Restrain)]).build();
         Ok(Self { task: quick.task_ctx(), quick, thrifty })
     }
 }

@@ -44,7 +44,7 @@ pub use disk::{Disk, DiskFile, LocalDisk};
 pub use error::{Error, Result};
 pub use ids::{ColumnId, CommitId, RowId, TableId};
 pub use maintain::PendingRewrite;
-pub use memory::{Memory, Reservation};
+pub use memory::{Memory, Reservation, decoded_bytes};
 pub use options::{Limits, Options};
 pub use read::{Part, PartInfo, Selection, TableView, Timeline, Visible, Zones};
 pub use segment::Stage;

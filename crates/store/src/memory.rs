@@ -7,6 +7,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use arrow::array::{ArrayRef, AsArray};
 use parking_lot::Mutex;
 
 use crate::cache::Cache;
@@ -128,4 +129,11 @@ impl Drop for Reservation {
     fn drop(&mut self) {
         self.shrink(self.bytes());
     }
+}
+
+/// The memory that these rows take by themselves, whatever buffers they share with others.
+pub fn decoded_bytes(array: &ArrayRef) -> usize {
+    let text = array.as_string_view_opt().map(|text| text.total_buffer_bytes_used());
+    let outside = text.or_else(|| array.as_binary_view_opt().map(|bytes| bytes.total_buffer_bytes_used()));
+    array.len() * array.data_type().primitive_width().unwrap_or(16) + outside.unwrap_or(0)
 }

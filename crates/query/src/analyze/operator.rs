@@ -2,7 +2,8 @@
 
 use std::fmt::Display;
 
-use datafusion::logical_expr::{Operator, binary_expr};
+use datafusion::common::ScalarValue;
+use datafusion::logical_expr::{Operator, binary_expr, lit};
 use datafusion::sql::sqlparser::ast::{self, BinaryOperator};
 use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
 
@@ -38,6 +39,9 @@ impl Analyzer<'_> {
         use BinaryOperator::*;
         let mut regex = |stock, left, right| {
             let [left, right] = self.text_operands(&operator.to_string(), left, right)?;
+            // DataFusion turns this one pattern into IS NOT NULL, which is false where the match is NULL.
+            let matches_all = right.as_literal().is_some_and(|pattern| pattern.try_as_str() == Some(Some(".*")));
+            let right = if matches_all { lit(ScalarValue::Utf8View(Some(".*?".into()))) } else { right };
             Ok(Some(Typed::boolean(binary_expr(left, stock, right))))
         };
         match operator {

@@ -7,11 +7,11 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef};
 use arrow::compute::interleave;
 
-use super::writer::{SegmentWriter, commit_range, decoded_bytes};
+use super::writer::{SegmentWriter, commit_range};
 use super::{Segment, Stage};
 use crate::codec::key::Keys;
 use crate::environment::Environment;
-use crate::{Column, ColumnId, Part, Reservation, Result, TableDef, Visible};
+use crate::{Column, ColumnId, Part, Reservation, Result, TableDef, Visible, decoded_bytes};
 
 /// The sort's keys and orders, for each row.
 const SORT_BYTES_A_ROW: usize = 48;

@@ -19,7 +19,7 @@ use crate::codec::envelope;
 use crate::codec::key::KeyRange;
 use crate::disk::{File, FileName};
 use crate::environment::Environment;
-use crate::{Column, ColumnId, CommitId, Error, Result};
+use crate::{Column, ColumnId, CommitId, Error, Result, decoded_bytes};
 
 /// A block with more distinct text than this is stored plain, which also spares the hashing.
 const DICTIONARY_BYTES: usize = 8 << 10;
@@ -146,13 +146,6 @@ impl SegmentWriter {
         }
         Ok(())
     }
-}
-
-/// The memory that these rows will take when they are read back, whatever they share now.
-pub(super) fn decoded_bytes(array: &ArrayRef) -> usize {
-    let text = array.as_string_view_opt().map(|text| text.total_buffer_bytes_used());
-    let outside = text.or_else(|| array.as_binary_view_opt().map(|bytes| bytes.total_buffer_bytes_used()));
-    array.len() * array.data_type().primitive_width().unwrap_or(16) + outside.unwrap_or(0)
 }
 
 /// `so_far`, widened to take in a column of commits.

@@ -115,3 +115,14 @@ async fn a_point_before_the_window_is_refused_also_by_a_process_that_was_not_tol
         }
     }
 }
+
+#[tokio::test]
+async fn a_window_that_would_outgrow_the_budget_is_refused_and_a_smaller_one_runs() {
+    let folder = TempDir::new().unwrap();
+    let (_warehouse, mut session) = open(&folder, None);
+    let window = |rows| {
+        format!("SELECT max(n + all_n) FROM (SELECT n, count(*) OVER () AS all_n FROM generate_series(1, {rows}) n) w")
+    };
+    assert_eq!(state(&mut session, &window(1_000_000_000)).await, SqlState::OUT_OF_MEMORY);
+    assert_eq!(rows(&mut session, &window(100_000), &[]).await, ["200000"]);
+}
