@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::rig::driver::{run, state};
 use crate::rig::program::Served;
-use crate::rig::raw::{ENDLESS_ROWS, Raw, cancel};
+use crate::rig::raw::{ENDLESS_ROWS, HUNG, Raw, cancel};
 
 #[test]
 fn a_malformed_message_ends_its_own_connection_and_rolls_it_back() {
@@ -101,25 +101,42 @@ fn cancel_does_nothing_with_a_wrong_key_or_to_an_idle_connection() {
     assert_eq!(raw.replies_after_rows(), "SELECT 50000; ready I");
 }
 
+/// Runs `sql`, which never ends by itself, on a new connection, and cancels it.
+async fn start_and_cancel(served: &Served, sql: &str) {
+    let client = served.connect().await;
+    // Nothing says when the statement has begun, so the request is repeated until it ends.
+    let keep_cancelling = async {
+        loop {
+            tokio::time::sleep(Duration::from_millis(200)).await;
+            client.cancel_token().cancel_query(tokio_postgres::NoTls).await.unwrap();
+        }
+    };
+    let result = tokio::select! {
+        result = client.simple_query(sql) => result,
+        () = keep_cancelling => unreachable!(),
+    };
+    assert_eq!(state(result), "57014");
+}
+
 #[tokio::test]
 async fn cancel_stops_a_write_that_has_sent_nothing_and_undoes_it() {
     let served = Served::start();
     let client = served.connect().await;
     run(&client, "CREATE TABLE t (n bigint)").await;
-    let write =
-        client.simple_query("INSERT INTO t SELECT n FROM generate_series(1, 1000000000000) s(n) WHERE n % 99999 = 1");
-    // Nothing says when the statement has begun, so the request is repeated until it ends.
-    let keep_cancelling = async {
-        let mut pace = tokio::time::interval(Duration::from_millis(100));
-        loop {
-            pace.tick().await;
-            client.cancel_token().cancel_query(tokio_postgres::NoTls).await.unwrap();
-        }
-    };
-    let result = tokio::select! {
-        result = write => result,
-        () = keep_cancelling => unreachable!(),
-    };
-    assert_eq!(state(result), "57014");
-    assert_eq!(run(&served.connect().await, "SELECT count(*) FROM t").await, "0");
+    let write = "INSERT INTO t SELECT n FROM generate_series(1, 1000000000000) s(n) WHERE n % 99999 = 1";
+    start_and_cancel(&served, write).await;
+    assert_eq!(run(&client, "SELECT count(*) FROM t").await, "0");
+}
+
+#[tokio::test]
+async fn cancelled_joins_give_their_threads_back() {
+    let served = Served::start();
+    let client = served.connect().await;
+    run(&client, "CREATE TABLE t AS SELECT 1 AS n FROM generate_series(1, 30000)").await;
+    // Enough of them to take every thread, if each kept one.
+    for _ in 0..std::thread::available_parallelism().unwrap().get() {
+        start_and_cancel(&served, "SELECT count(*) FROM t a, t b, t c WHERE a.n + b.n + c.n = 7").await;
+    }
+    let sum = tokio::time::timeout(HUNG, run(&client, "SELECT sum(n) FROM t")).await;
+    assert_eq!(sum.as_deref(), Ok("30000"));
 }

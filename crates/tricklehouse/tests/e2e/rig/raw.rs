@@ -14,7 +14,7 @@ use tokio_postgres::fallible_iterator::FallibleIterator;
 use super::program::PASSWORD;
 
 /// Only so that a server that hangs fails its test instead of hanging it.
-const HUNG: Duration = Duration::from_secs(300);
+pub const HUNG: Duration = Duration::from_secs(120);
 /// Its rows never end, and their first ones come at once.
 pub const ENDLESS_ROWS: &str = "SELECT * FROM generate_series(1, 1000000000000)";
 
