@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use crate::cache::Cache;
 
 /// The program's code, thread stacks, connection buffers and batches in flight.
-const FIXED_OVERHEAD_BYTES: usize = 96 << 20;
+const FIXED_OVERHEAD_BYTES: usize = 128 << 20;
 /// The cache is resized in steps of this share of the budget.
 const RESIZE_STEPS: usize = 32;
 

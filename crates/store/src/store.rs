@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 
-use crate::commit::{Queue, Record, State};
+use crate::commit::{Queue, Record, Reply, State};
 use crate::environment::Environment;
 use crate::maintain::Maintenance;
 use crate::{
@@ -17,6 +17,8 @@ use crate::{
 
 /// How often the background thread looks for work that only time makes due.
 const TICK: Duration = Duration::from_millis(250);
+/// A large transaction that is still far behind after this many catch-ups does the rest on the commit loop.
+const CATCH_UPS: u8 = 8;
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
 pub struct Store {
@@ -101,10 +103,8 @@ impl Store {
     /// Hands a transaction to the commit loop, which calls `reply` once it is durable and visible, or has failed.
     /// Blocks only if [`Transaction::is_large`].
     pub fn submit(&self, mut transaction: Transaction, reply: impl FnOnce(Result<CommitId>) + Send + 'static) {
-        match self.shared.prepare(&mut transaction) {
-            Ok(()) => self.shared.queue.push(transaction, Box::new(reply)),
-            Err(error) => reply(Err(error)),
-        }
+        transaction.patience = CATCH_UPS;
+        self.shared.submit(transaction, Box::new(reply));
     }
 
     /// Commits and waits.
@@ -119,7 +119,7 @@ impl Store {
         let prepared: Vec<_> = transactions.iter_mut().map(|transaction| self.shared.prepare(transaction)).collect();
         let mut ready: Vec<_> =
             transactions.into_iter().zip(&prepared).filter(|(_, it)| it.is_ok()).map(|(ready, _)| ready).collect();
-        let mut outcomes = self.shared.state.committer().commit(&mut ready).into_iter();
+        let mut outcomes = self.shared.state.committer().commit(&mut ready).into_iter().flatten();
         prepared.into_iter().filter_map(|it| it.map_or_else(|error| Some(Err(error)), |()| outcomes.next())).collect()
     }
 
@@ -189,7 +189,7 @@ impl Drop for Store {
     }
 }
 
-fn spawn(name: &str, shared: &Arc<Shared>, work: impl FnOnce(&Shared) + Send + 'static) -> Result<JoinHandle<()>> {
+fn spawn(name: &str, shared: &Arc<Shared>, work: impl FnOnce(&Arc<Shared>) + Send + 'static) -> Result<JoinHandle<()>> {
     let shared = Arc::clone(shared);
     let thread = std::thread::Builder::new().name(name.into()).spawn(move || work(&shared));
     thread.map_err(|error| Error::io("start thread", name.into(), error))
@@ -199,13 +199,28 @@ impl Shared {
     /// Does a large transaction's slow work before it can hold up the commit loop.
     fn prepare(&self, transaction: &mut Transaction) -> Result<()> {
         if transaction.is_large() {
-            transaction.spill_for_commit()?;
             transaction.catch_up(&self.state.snapshot(), &self.state.moves)?;
+            transaction.spill_for_commit()?;
         }
         Ok(())
     }
 
-    fn commit_loop(&self, prompt: &mpsc::SyncSender<()>) {
+    fn submit(&self, mut transaction: Transaction, reply: Reply) {
+        match self.prepare(&mut transaction) {
+            Ok(()) => self.queue.push(transaction, reply),
+            Err(error) => reply(Err(error)),
+        }
+    }
+
+    fn submit_again(self: &Arc<Self>, mut transaction: Transaction, reply: Reply) {
+        transaction.patience -= 1;
+        // Without a thread the reply is dropped, which its receiver takes for a failure.
+        if let Err(error) = spawn("catch-up", self, move |shared| shared.submit(transaction, reply)) {
+            tracing::error!(%error, "a transaction was dropped");
+        }
+    }
+
+    fn commit_loop(self: &Arc<Self>, prompt: &mpsc::SyncSender<()>) {
         let limits = &self.state.env.options.limits;
         let mut log_bytes = 0;
         while let Some((mut transactions, replies)) = self.queue.next_group(limits.logged_transaction_bytes) {
@@ -221,8 +236,13 @@ impl Shared {
                 committer.hand_over();
                 Ok(outcomes)
             });
-            let outcomes = outcomes.unwrap_or_else(|error| vec![Err(error); replies.len()]);
-            replies.into_iter().zip(outcomes).for_each(|(reply, outcome)| reply(outcome));
+            let outcomes = outcomes.unwrap_or_else(|error| vec![Some(Err(error)); replies.len()]);
+            for ((transaction, reply), outcome) in transactions.iter().zip(replies).zip(outcomes) {
+                match outcome {
+                    Some(outcome) => reply(outcome),
+                    None => self.submit_again(transaction.clone(), reply),
+                }
+            }
 
             let changed = transactions.iter().flat_map(Transaction::changed_tables);
             if Maintenance::is_prompted(&before, &self.state.snapshot(), changed) {

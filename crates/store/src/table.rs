@@ -21,6 +21,8 @@ pub(crate) struct Table {
     pub deletes: Deletes,
     /// The last commit that wrote or deleted a row.
     pub last_write: CommitId,
+    /// How many rows have been written or deleted since the store was opened.
+    pub changed_rows: usize,
     /// No row of the real-time partition is older. `None` if it is empty.
     pub unpacked_since: Option<Timestamp>,
     /// How many rewrites have moved rows since the store was opened. Sharing it keeps the later moves on record.
@@ -36,6 +38,7 @@ impl Table {
             parts: Parts::new(RowId::FIRST_COMMITTED),
             deletes: Deletes::default(),
             last_write: CommitId(0),
+            changed_rows: 0,
             unpacked_since: None,
             epoch: Arc::new(0),
         }
@@ -81,6 +84,8 @@ impl Table {
         }
         if !(change.rows.is_empty() && change.segments.is_empty() && change.deletes.is_empty()) {
             self.last_write = commit;
+            let (written, deleted) = change.row_counts();
+            self.changed_rows += written + deleted;
         }
     }
 

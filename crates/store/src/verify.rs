@@ -1,13 +1,16 @@
 //! Checks every checksum and invariant of a folder, and changes nothing.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::sync::Arc;
 
 use arrow::array::Array;
 
+use crate::codec::key::Key;
 use crate::commit::{Checkpoint, LogContents};
 use crate::environment::Environment;
 use crate::read::Source;
-use crate::segment::Caching;
+use crate::segment::{Caching, Prober};
 use crate::table::Table;
 use crate::{CommitId, Error, Part, Result, Selection, Snapshot, Stage, TableId, TableView, recovery};
 
@@ -90,6 +93,9 @@ fn check_rows(table: &Arc<Table>, commit: CommitId) -> Result<usize> {
         live += visible;
         dead += if part.stage() == Stage::History { 0 } else { part.rows() - visible };
     }
+    if segments_share_a_live_key(table)? {
+        return Err(Error::internal(format!("table \"{}\" has two live rows with one key", view.def.name)));
+    }
     match dead == table.deletes.total().rows {
         true => Ok(live),
         false => Err(Error::internal(format!("table \"{}\" has deletion marks without a row", view.def.name))),
@@ -116,14 +122,44 @@ fn broken_promise(
     if !written.values().iter().zip(deleted.values()).all(in_order) {
         return Ok(Some("a row's commits are out of order".into()));
     }
-    if !view.def.key.is_empty() && !live.is_empty() {
-        // A lookup gives one row for a key, so this also finds a key with two live rows.
-        let (keys, first) = (part.keys(block, &view.def)?, part.block_span(block).start);
-        let keys = keys.hashed();
-        let found = view.find_keys(&live.iter().map(|offset| keys[*offset]).collect::<Vec<_>>())?;
-        if !found.into_iter().eq(live.iter().map(|offset| Some(first.plus(*offset)))) {
-            return Ok(Some("the key index does not lead to a live row, or a key is repeated".into()));
+    if view.def.key.is_empty() || live.is_empty() {
+        return Ok(None);
+    }
+    let (keys, first) = (part.keys(block, &view.def)?, part.block_span(block).start);
+    let keys: Vec<Key<'_>> = live.iter().map(|offset| Key::new(keys.get(*offset))).collect();
+    let rows = live.iter().map(|offset| Some(first.plus(*offset)));
+    let found = match &part.source {
+        Source::Segment(segment) => {
+            let mut prober = Prober::new(segment, keys.len())?;
+            keys.iter().map(|key| prober.find(*key)).collect::<Result<_>>()?
+        }
+        Source::Chunk(chunk) => {
+            let mut elsewhere = vec![None; keys.len()];
+            let is_another = |row| view.is_live(row) && !chunk.span().contains(&row);
+            view.committed.parts.find(&keys, &mut elsewhere, CommitId(0), is_another)?;
+            keys.iter().zip(elsewhere).map(|(key, other)| other.or(chunk.find(*key))).collect::<Vec<_>>()
+        }
+    };
+    Ok((!found.into_iter().eq(rows)).then(|| "the key index does not lead to a live row, or a key is repeated".into()))
+}
+
+/// Merges the segments' indexes, so that the time does not grow with their number as looking each key up would.
+fn segments_share_a_live_key(table: &Table) -> Result<bool> {
+    let mut indexes =
+        table.parts.segments().iter().map(|segment| segment.keys_in_order()).collect::<Result<Vec<_>>>()?;
+    let mut next_live = |index: usize| {
+        let live = indexes[index].find(|entry| !entry.as_ref().is_ok_and(|(_, row)| table.deletes.contains(*row)));
+        Ok::<_, Error>(live.transpose()?.map(|(key, _)| Reverse((key, index))))
+    };
+    let mut heads = BinaryHeap::new();
+    for index in 0..table.parts.segments().len() {
+        heads.extend(next_live(index)?);
+    }
+    while let Some(Reverse((key, index))) = heads.pop() {
+        heads.extend(next_live(index)?);
+        if heads.peek().is_some_and(|Reverse((next, _))| *next <= key) {
+            return Ok(true);
         }
     }
-    Ok(None)
+    Ok(false)
 }

@@ -124,10 +124,10 @@ impl Tables {
             })?),
         };
         let after = number.map_or(Ok(snapshot.commit()), |number| past_commit(&self.shared.store, snapshot, number))?;
-        if view.def().rebuilt && after < view.first_commit() {
+        let held_before = snapshot.as_of(after).table_id(&view.def().name);
+        if held_before.is_some_and(|id| id != view.id()) || (view.def().rebuilt && after < view.first_commit()) {
             let message = format!(
-                "table \"{table}\" was rebuilt by commit {}, and has no changes from before",
-                view.first_commit()
+                "table \"{table}\" was rebuilt or replaced after commit {after}, and has no changes from before"
             );
             return Err(SqlState::SNAPSHOT_TOO_OLD
                 .error(message)

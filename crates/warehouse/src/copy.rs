@@ -37,6 +37,8 @@ pub struct CopyIn {
     column_count: usize,
     canceller: Canceller,
     pub(crate) then: Then,
+    /// Which of its session's statements it is.
+    pub(crate) statement: u64,
 }
 
 impl CopyIn {
@@ -123,6 +125,10 @@ pub(crate) fn load(
     let (done, loaded) = oneshot::channel();
     let (shared, user, canceller) = (Arc::clone(context.shared), Arc::clone(context.user), context.canceller.clone());
     let (mut transaction, now) = (transaction.clone(), context.now);
+    // Its data may not be there to read again for a retry, so it settles with concurrent writers at its commit.
+    if lone {
+        transaction.settle_at_commit(table, rule.clone())?;
+    }
     spawn("copy-write", move || {
         let context = Context { shared: &shared, user: &user, canceller: &canceller, now, types: &[], parameters: &[] };
         let mut write_all = || {
@@ -132,16 +138,12 @@ pub(crate) fn load(
                 let rows = given.first().map_or(0, |column| column.len());
                 written += transaction.insert(table, &completion.complete(&given, rows, &context)?, rows, &rule)?;
             }
-            // Its data cannot be read again for a retry, so it settles with concurrent writers at its commit.
-            if lone {
-                transaction.settle_at_commit(table, rule.clone())?;
-            }
             Ok(Tag::counted("COPY", written))
         };
         let outcome = write_all();
         drop(done.send(outcome.map(|tag| (transaction, tag))));
     })?;
-    Ok(CopyIn { input, loaded, column_count: given.len(), canceller: context.canceller.clone(), then })
+    Ok(CopyIn { input, loaded, column_count: given.len(), canceller: context.canceller.clone(), then, statement: 0 })
 }
 
 /// The batches, and then `Ok(None)`. A parser that panics sends an error, so that a load never ends early in silence.

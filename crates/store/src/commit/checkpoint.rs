@@ -108,6 +108,7 @@ impl TableImage {
             parts,
             deletes: self.deletes.into_iter().collect(),
             last_write: self.last_write,
+            changed_rows: 0,
             unpacked_since: self.unpacked_since,
             epoch: Arc::new(0),
         }

@@ -49,29 +49,39 @@ impl Committer<'_> {
     }
 
     /// Commits those of `transactions` that do not conflict, in order, under one number and with one sync.
-    pub fn commit(&mut self, transactions: &mut [Transaction]) -> Vec<Result<CommitId>> {
+    /// `None` is for one that must catch up first, and then come again.
+    pub fn commit(&mut self, transactions: &mut [Transaction]) -> Vec<Option<Result<CommitId>>> {
         let mut outcomes = Vec::with_capacity(transactions.len());
         if let Err(error) = self.commit_into(transactions, &mut outcomes) {
-            outcomes.resize(transactions.len(), Ok(CommitId::PENDING));
+            outcomes.resize(transactions.len(), Some(Ok(CommitId::PENDING)));
             // A conflict with a commit that was never made is none. One that may have been made stands.
             let in_doubt = matches!(error, Error::OutcomeUnknown(_));
             outcomes
                 .iter_mut()
+                .flatten()
                 .filter(|outcome| outcome.is_ok() || !in_doubt)
                 .for_each(|outcome| *outcome = Err(error.clone()));
         }
         outcomes
     }
 
-    fn commit_into(&mut self, transactions: &mut [Transaction], outcomes: &mut Vec<Result<CommitId>>) -> Result<()> {
+    fn commit_into(
+        &mut self,
+        transactions: &mut [Transaction],
+        outcomes: &mut Vec<Option<Result<CommitId>>>,
+    ) -> Result<()> {
         let env = &self.state.env;
         env.check_writable()?;
         let mut next = Snapshot::clone(&self.state.snapshot());
         let at = env.options.clock.now().max(next.committed_at);
         let mut commit = CommitRecord { id: next.commit.next(), at, transactions: Vec::new() };
         for transaction in transactions {
+            if transaction.must_step_aside(&next) {
+                outcomes.push(None);
+                continue;
+            }
             let changes = transaction.catch_up(&next, &self.state.moves).and_then(|()| transaction.changes());
-            outcomes.push(match changes {
+            outcomes.push(Some(match changes {
                 Ok(changes) if changes.is_empty() => Ok(next.commit),
                 Ok(changes) => {
                     next.apply_transaction(&changes, &commit, env)?;
@@ -79,7 +89,7 @@ impl Committer<'_> {
                     Ok(commit.id)
                 }
                 Err(error) => Err(error),
-            });
+            }));
         }
         if commit.transactions.is_empty() {
             return Ok(());

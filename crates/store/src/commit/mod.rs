@@ -9,5 +9,5 @@ mod record;
 pub(crate) use checkpoint::Checkpoint;
 pub(crate) use committer::State;
 pub(crate) use log::{LogContents, LogWriter};
-pub(crate) use queue::Queue;
+pub(crate) use queue::{Queue, Reply};
 pub(crate) use record::{CommitRecord, DefChange, Record, Rewrite, TableChange};

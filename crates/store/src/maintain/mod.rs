@@ -8,6 +8,7 @@ mod moves;
 mod policy;
 mod rewrite;
 
+use std::ops::Bound;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -35,12 +36,21 @@ pub(crate) struct Maintenance {
     checkpoint_log: u64,
     last_expiry: Timestamp,
     failures: HashMap<TableId, Timestamp>,
+    /// The tables take turns, so that a busy one starves no other.
+    last_served: TableId,
 }
 
 impl Maintenance {
     pub fn new(state: Arc<State>, checkpoint_log: u64) -> Self {
         let marks = state.env.memory.reserve(0);
-        Self { state, marks, checkpoint_log, last_expiry: Timestamp(0), failures: HashMap::new() }
+        Self {
+            state,
+            marks,
+            checkpoint_log,
+            last_expiry: Timestamp(0),
+            failures: HashMap::new(),
+            last_served: TableId::COMMITS,
+        }
     }
 
     /// Whether commits must wait for [`Maintenance::relieve`], because the background work has fallen behind.
@@ -173,8 +183,9 @@ impl Maintenance {
         let rested =
             |table: &Table| self.failures.get(&table.id).is_none_or(|failed| *failed <= now.minus(RETRY_AFTER));
         let heavy = (self.marks.bytes() > options.limits.delete_bytes).then(|| policy::heaviest_deletes(snapshot));
-        let routine =
-            snapshot.tables.values().filter_map(|table| policy::next_job(table, snapshot, now, &options.limits));
+        let later = snapshot.tables.range((Bound::Excluded(self.last_served), Bound::Unbounded));
+        let in_turn = later.chain(snapshot.tables.range(..=self.last_served));
+        let routine = in_turn.filter_map(|(_, table)| policy::next_job(table, snapshot, now, &options.limits));
         heavy.flatten().into_iter().chain(routine).find(|job| rested(&job.table))
     }
 
@@ -182,6 +193,7 @@ impl Maintenance {
         let (env, snapshot) = (&self.state.env, self.state.snapshot());
         let Some(job) = self.next_job(&snapshot) else { return Ok(false) };
         let table = job.table.id;
+        self.last_served = table;
         let done = job.write(&snapshot, env).and_then(|written| written.publish(&self.state));
         match done {
             Ok(()) => self.failures.remove(&table),

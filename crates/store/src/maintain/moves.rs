@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::{Arc, Weak};
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use parking_lot::Mutex;
 
 use crate::table::Table;
@@ -77,10 +77,23 @@ impl Moves {
             }
             needed.contains(&entry.table)
         });
-        let mut bytes: usize = entries.iter().map(|entry| entry.moved.reservation.bytes()).sum();
-        // The newest stays whatever its size: transactions that are running right now need it.
-        while bytes > max_bytes && entries.len() > 1 {
-            bytes -= entries.pop_front().map_or(0, |entry| entry.moved.reservation.bytes());
+        // The table that takes the most gives up its oldest. Its newest stays: running transactions need it now.
+        while entries.iter().map(Entry::bytes).sum::<usize>() > max_bytes {
+            let mut older_bytes: HashMap<TableId, usize> = HashMap::new();
+            for entry in entries.iter().rev() {
+                older_bytes.entry(entry.table).and_modify(|bytes| *bytes += entry.bytes()).or_default();
+            }
+            let heaviest =
+                older_bytes.into_iter().filter(|(_, bytes)| *bytes > 0).max_by_key(|(table, bytes)| (*bytes, *table));
+            let oldest = heaviest.and_then(|(table, _)| entries.iter().position(|entry| entry.table == table));
+            let Some(oldest) = oldest else { break };
+            entries.remove(oldest);
         }
+    }
+}
+
+impl Entry {
+    fn bytes(&self) -> usize {
+        self.moved.reservation.bytes() + size_of::<Self>()
     }
 }

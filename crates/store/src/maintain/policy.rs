@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::rewrite::Job;
-use crate::segment::Segment;
+use crate::segment::{Segment, Sorter};
 use crate::table::Table;
 use crate::{Limits, Snapshot, Stage, TableId, Timestamp};
 
@@ -11,6 +11,8 @@ use crate::{Limits, Snapshot, Stage, TableId, Timestamp};
 const SEGMENTS_A_MERGE: usize = 4;
 /// Saved segments are about to be packed anyway.
 const SAVED_SEGMENTS_A_MERGE: usize = 8;
+/// With more small segments than this, merging them comes before packing more.
+const CROWD: usize = 16;
 /// A segment is rewritten once one row in this many is dead.
 const DEAD_SHARE: usize = 4;
 
@@ -47,18 +49,22 @@ pub(super) fn next_job(table: &Arc<Table>, snapshot: &Snapshot, now: Timestamp, 
     if table.dropped.is_some() {
         return None;
     }
-    if is_due_for_pack(table, now) {
-        return Job::pack(table, limits);
-    }
     let (live, history) = (table.parts.segments(), table.parts.history());
     let in_stage = |stage| live.iter().filter(move |segment| segment.meta.stage == stage);
+    // A table that is always due for a pack must still have its merges.
+    let crowded = in_stage(Stage::Packed).chain(history).filter(|segment| is_small(segment, SEGMENTS_A_MERGE, limits));
+    let is_crowded = crowded.count() > CROWD;
+    let pack = || is_due_for_pack(table, now).then(|| Job::pack(table, limits)).flatten();
+    if !is_crowded && let Some(pack) = pack() {
+        return Some(pack);
+    }
     let expired = live.iter().chain(history).find(|segment| has_expired(table, segment, snapshot));
     let worn = || live.iter().find(|segment| is_much_deleted(table, segment));
     let segments = (expired.or_else(worn).map(|segment| vec![Arc::clone(segment)]))
         .or_else(|| small_ones(in_stage(Stage::Packed), SEGMENTS_A_MERGE, limits))
         .or_else(|| small_ones(in_stage(Stage::Saved), SAVED_SEGMENTS_A_MERGE, limits))
-        .or_else(|| small_ones(history.iter(), SEGMENTS_A_MERGE, limits))?;
-    Job::of_segments(table, segments)
+        .or_else(|| small_ones(history.iter(), SEGMENTS_A_MERGE, limits));
+    segments.and_then(|segments| Job::of_segments(table, segments)).or_else(pack)
 }
 
 /// The rewrite that frees the most memory held by deletion marks.
@@ -92,11 +98,7 @@ fn small_ones<'a>(
     count: usize,
     limits: &Limits,
 ) -> Option<Vec<Arc<Segment>>> {
-    let is_small = |segment: &&Arc<Segment>| {
-        segment.meta.rows < limits.segment_rows / count
-            && segment.meta.decoded_bytes < limits.segment_bytes / (2 * count)
-    };
-    let mut small: Vec<_> = segments.filter(is_small).collect();
+    let mut small: Vec<_> = segments.filter(|segment| is_small(segment, count, limits)).collect();
     small.sort_by_key(|segment| segment.meta.rows);
     (0..small.len()).find_map(|first| {
         let mut rows = 0;
@@ -110,6 +112,11 @@ fn small_ones<'a>(
     })
 }
 
+/// Whether `count` like it are sure to fit in one segment. Merging any larger could make as many as it took.
+fn is_small(segment: &Segment, count: usize, limits: &Limits) -> bool {
+    segment.meta.rows < limits.segment_rows / count && Sorter::bytes_for(segment) < limits.segment_bytes / (2 * count)
+}
+
 /// The first of `segments` that together fill about `outputs` new ones.
 fn within_one_job<'a>(
     segments: impl Iterator<Item = &'a Arc<Segment>>,
@@ -120,7 +127,7 @@ fn within_one_job<'a>(
     let has_room = |segment: &&Arc<Segment>| {
         let room = rows < outputs * limits.segment_rows && bytes < outputs * limits.segment_bytes / 2;
         rows += segment.meta.rows;
-        bytes += segment.meta.decoded_bytes;
+        bytes += Sorter::bytes_for(segment);
         room
     };
     segments.take_while(has_room).cloned().collect()

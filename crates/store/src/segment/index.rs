@@ -54,15 +54,47 @@ impl IndexLayout {
     }
 }
 
-fn search(page: &[u8], key: &[u8]) -> Option<u32> {
-    let (rest, count) = page.split_last_chunk()?;
-    let count = usize::from(u16::from_le_bytes(*count));
-    let ends = rest[rest.len() - 2 * count..].as_chunks().0;
-    let end = |index: usize| usize::from(u16::from_le_bytes(ends[index]));
-    let entry = |index: usize| rest[index.checked_sub(1).map_or(0, end)..end(index)].split_last_chunk::<4>();
-    let first = partition_point(count, |index| entry(index).is_some_and(|(stored, _)| stored < key));
-    let (stored, position) = (first < count).then(|| entry(first))??;
-    (stored == key).then(|| u32::from_le_bytes(*position))
+struct Page<'a> {
+    entries: &'a [u8],
+    ends: &'a [[u8; 2]],
+}
+
+impl<'a> Page<'a> {
+    /// `bytes` have passed their checksum.
+    fn new(bytes: &'a [u8]) -> Self {
+        let (rest, count) = bytes.split_at(bytes.len() - 2);
+        let (entries, ends) = rest.split_at(rest.len() - 2 * usize::from(u16::from_le_bytes([count[0], count[1]])));
+        Self { entries, ends: ends.as_chunks().0 }
+    }
+
+    fn entry(&self, index: usize) -> Option<(&'a [u8], usize)> {
+        let end = |index: usize| self.ends.get(index).map(|end| usize::from(u16::from_le_bytes(*end)));
+        let (key, position) =
+            self.entries[index.checked_sub(1).map_or(Some(0), end)?..end(index)?].split_last_chunk()?;
+        Some((key, u32::from_le_bytes(*position) as usize))
+    }
+
+    fn search(&self, key: &[u8]) -> Option<usize> {
+        let first = partition_point(self.ends.len(), |index| self.entry(index).is_some_and(|(stored, _)| stored < key));
+        self.entry(first).filter(|(stored, _)| *stored == key).map(|(_, position)| position)
+    }
+}
+
+impl Segment {
+    /// Every key in order, with its row. It holds one page at a time, and caches none.
+    pub fn keys_in_order(&self) -> Result<impl Iterator<Item = Result<(Bytes, RowId)>>> {
+        let (contents, first_row) = (self.contents()?, self.span().start);
+        let pages = (0..contents.layout.index.pages.len())
+            .map(move |page| contents.layout.index.pages[page].read(&contents.file));
+        Ok(pages.flat_map(move |bytes| match bytes {
+            Ok(bytes) => {
+                let page = Page::new(&bytes);
+                let entries = (0..).map_while(|index| page.entry(index));
+                entries.map(|(key, position)| Ok((bytes.slice_ref(key), first_row.plus(position)))).collect()
+            }
+            Err(error) => vec![Err(error)],
+        }))
+    }
 }
 
 /// Looks keys up in one segment, holding on to the pages that the next key is likely to need.
@@ -95,7 +127,7 @@ impl<'a> Prober<'a> {
             Some((last, page)) if *last == number => page,
             other => &other.insert((number, self.segment.page(&self.contents, index.pages[number])?)).1,
         };
-        Ok(search(page, key.bytes).map(|position| self.segment.span().start.plus(position as usize)))
+        Ok(Page::new(page).search(key.bytes).map(|position| self.segment.span().start.plus(position)))
     }
 
     #[inline]

@@ -46,6 +46,11 @@ impl<'a> Sorter<'a> {
         Self { env, def, stage, columns, batches, rows: 0, reservation, segments, destinations: None }
     }
 
+    /// About how much it reserves for all the rows of `segment`, the hidden columns included.
+    pub fn bytes_for(segment: &Segment) -> usize {
+        segment.meta.decoded_bytes + segment.meta.rows * (SORT_BYTES_A_ROW + 2 * size_of::<i64>())
+    }
+
     pub fn with_destinations(self) -> Self {
         Self { destinations: Some(Vec::new()), ..self }
     }

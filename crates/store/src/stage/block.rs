@@ -119,7 +119,7 @@ impl Block {
 
 /// A stored column as `column` is defined now; `None` if its rows are older than the column.
 ///
-/// Time travel can ask for a narrower type than was stored. The rows that it sees all fit; the rest become NULL.
+/// Time travel can ask for a narrower type than was stored. The rows that it sees all fit; the rest mean nothing.
 pub(crate) fn adapt(stored: Option<ArrayRef>, column: &Column, rows: usize) -> Result<ArrayRef> {
     let wanted = column.sql_type.arrow();
     match stored {

@@ -8,25 +8,31 @@
 //! | the table was altered, and the draft's rows still fit   | they are taken                               |
 //! | any other change of definition, on either side          | a conflict                                   |
 //!
-//! A large draft does this once off the commit loop, so that only the last moments are left for the loop.
+//! To settle a key is to take back the draft's row for it, and insert again what was given for it.
+//!
+//! A large draft does all this off the commit loop, so that only the last moments are left for the loop.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use tricklehouse_types::Value;
+
 use super::OnConflict;
-use super::draft::{Draft, Intent};
-use super::insert::{combine, subtract};
+use super::draft::{Draft, Intent, LARGE_ROWS};
 use crate::codec::key::Key;
 use crate::deletes::{Bits, Deletes};
 use crate::environment::Environment;
 use crate::maintain::Moves;
-use crate::parts::Parts;
 use crate::segment::Caching;
 use crate::table::Table;
-use crate::{CommitId, Result, RowId, Selection, TableView};
+use crate::{CommitId, Result, Selection, TableView};
 
 impl Draft {
-    pub fn catch_up(&mut self, current: &Arc<Table>, moves: &Moves, env: &Environment) -> Result<()> {
+    /// Whether catching up with `current` could hold the commit loop for long.
+    pub fn is_far_behind(&self, current: &Table) -> bool {
+        self.is_large() && current.changed_rows - self.view.committed.changed_rows > LARGE_ROWS
+    }
+
+    pub fn catch_up(&mut self, current: &Arc<Table>, moves: &Moves, env: &Arc<Environment>) -> Result<()> {
         let base = Arc::clone(&self.view.committed);
         if Arc::ptr_eq(&base, current) {
             return Ok(());
@@ -40,27 +46,40 @@ impl Draft {
             if self.intent != Intent::Write || !now.accepts_rows_of(before) || now.additive != before.additive {
                 return Err(self.conflict());
             }
-            self.view.def = Arc::clone(now);
+            if self.settlement == Some(OnConflict::Replace) {
+                // It was never given the columns that have been added since.
+                let given = now.columns().map(|column| column.id).filter(|id| id.index() < before.columns_ever());
+                self.settlement = Some(now.overwriting(given.collect()));
+            }
+            self.set_def(Arc::clone(now));
         }
         self.view.committed = Arc::clone(current);
         let lost = self.follow_deletes(&base, moves);
-        if !written_since && lost.is_empty() {
+        if lost.total().rows > 0 && (self.view.def.key.is_empty() || self.settlement.is_none()) {
+            return Err(self.conflict());
+        }
+        self.end_statement();
+        if written_since && !self.view.def.key.is_empty() {
+            self.settle_collisions(base.last_write, env)?;
+        }
+        if lost.total().rows == 0 {
             return Ok(());
         }
-        if self.view.def.key.is_empty() || (self.settlement.is_none() && !lost.is_empty()) {
-            return if lost.is_empty() { Ok(()) } else { Err(self.conflict()) };
+        let (base, now) = (TableView::new(base, Arc::clone(&self.view.def), None), TableView::of(current));
+        for row in lost.pages().flat_map(|(page, rows)| rows.rows(page)) {
+            let key = base.key_of(row)?;
+            match now.find_key(Key::new(&key))? {
+                None => self.settle(Key::new(&key), env)?,
+                // A collision, and so settled above.
+                Some(theirs) if self.view.own_deletes.contains(theirs) => {}
+                Some(_) => return Err(self.conflict()),
+            }
         }
-        let mut contested = self.colliding_keys(base.last_write)?;
-        if contested.is_empty() && lost.is_empty() {
-            return Ok(());
-        }
-        let base = TableView::new(base, Arc::clone(&self.view.def), None);
-        contested.extend(lost.into_iter().map(|row| base.key_of(row)).collect::<Result<Vec<_>>>()?);
-        contested.iter().try_for_each(|key| self.settle(Key::new(key), &base, env))
+        Ok(())
     }
 
     /// Points the deletes at where their rows lie now. Returns, by their old ids, those that are dead already.
-    fn follow_deletes(&mut self, base: &Table, moves: &Moves) -> Vec<RowId> {
+    fn follow_deletes(&mut self, base: &Table, moves: &Moves) -> Deletes {
         let view = &mut self.view;
         let current = &view.committed;
         let is_held = |row| view.own.holder(row).is_some() || current.parts.holder(row).is_some();
@@ -70,10 +89,10 @@ impl Draft {
                 && (current.epoch == base.epoch || rows.rows(page).next().is_none_or(is_held))
         };
         if view.own_deletes.pages().all(|(page, rows)| stands(page, &rows)) {
-            return Vec::new();
+            return Deletes::default();
         }
         let moves = moves.between(base, current);
-        let (mut followed, mut lost) = (Deletes::default(), Vec::new());
+        let (mut followed, mut lost) = (Deletes::default(), Deletes::default());
         for (page, rows) in view.own_deletes.pages() {
             if stands(page, &rows) {
                 followed.add(page, rows, CommitId::PENDING);
@@ -83,7 +102,7 @@ impl Draft {
                 let now = moves.iter().try_fold(row, |row, moved| moved.follow(row));
                 match now.filter(|now| is_held(*now) && !current.deletes.contains(*now)) {
                     Some(now) => followed.add_row(now, CommitId::PENDING),
-                    None => lost.push(row),
+                    None => lost.add_row(row, CommitId::PENDING),
                 }
             }
         }
@@ -91,62 +110,49 @@ impl Draft {
         lost
     }
 
-    /// The keys that have both a live row of the draft and one that was committed after `since`.
-    fn colliding_keys(&self, since: CommitId) -> Result<BTreeSet<Vec<u8>>> {
-        let view = &self.view;
-        let mut colliding = BTreeSet::new();
-        let mut probe = |keys: &[Key<'_>], parts: &Parts, since| {
+    /// Settles each key that has both a live row of the draft and one that was committed after `since`.
+    fn settle_collisions(&mut self, since: CommitId, env: &Arc<Environment>) -> Result<()> {
+        let view = self.view.clone();
+        let mut settle_found = |keys: Vec<Key<'_>>, in_own: bool| {
+            let (parts, since) = if in_own { (&view.own, CommitId(0)) } else { (&view.committed.parts, since) };
             let mut found = vec![None; keys.len()];
-            parts.find(keys, &mut found, since, |row| view.is_live(row))?;
-            colliding
-                .extend(keys.iter().zip(found).filter(|(_, row)| row.is_some()).map(|(key, _)| key.bytes.to_vec()));
-            Result::<()>::Ok(())
+            parts.find(&keys, &mut found, since, |row| view.is_live(row))?;
+            keys.into_iter().zip(found).filter(|(_, row)| row.is_some()).try_for_each(|(key, _)| self.settle(key, env))
         };
         if view.own.segments().is_empty() {
-            for chunk in view.own.chunks() {
+            return view.own.chunks().try_for_each(|chunk| {
                 let live = (0..chunk.rows).filter(|position| !view.own_deletes.contains(chunk.first.plus(*position)));
-                probe(&live.map(|position| chunk.key(position)).collect::<Vec<_>>(), &view.committed.parts, since)?;
-            }
-        } else {
-            // The draft is large, so go through what the others wrote instead.
-            for part in TableView::of(&view.committed).select(Selection::GainedSince(since), Caching::Pass) {
-                for block in 0..part.blocks() {
-                    let (first, mut offsets) =
-                        (part.block_span(block).start, part.visible(block)?.offsets(part.block_rows(block)));
-                    offsets.retain(|offset| view.is_live(first.plus(*offset)));
-                    if !offsets.is_empty() {
-                        let keys = part.keys(block, &view.def)?;
-                        let keys: Vec<_> = offsets.iter().map(|offset| Key::new(keys.get(*offset))).collect();
-                        probe(&keys, &view.own, CommitId(0))?;
-                    }
+                settle_found(live.map(|position| chunk.key(position)).collect(), false)
+            });
+        }
+        // The draft is large, so go through what the others wrote instead.
+        for part in TableView::of(&view.committed).select(Selection::GainedSince(since), Caching::Pass) {
+            for block in 0..part.blocks() {
+                let mut offsets = part.visible(block)?.offsets(part.block_rows(block));
+                offsets.retain(|offset| view.is_live(part.block_span(block).start.plus(*offset)));
+                if !offsets.is_empty() {
+                    let keys = part.keys(block, &view.def)?;
+                    settle_found(offsets.iter().map(|offset| Key::new(keys.get(*offset))).collect(), true)?;
                 }
             }
         }
-        Ok(colliding)
+        Ok(())
     }
 
-    /// Writes the draft's row for `key` again, as if the draft had begun after those who wrote that key meanwhile.
-    fn settle(&mut self, key: Key<'_>, base: &TableView, env: &Environment) -> Result<()> {
+    fn settle(&mut self, key: Key<'_>, env: &Arc<Environment>) -> Result<()> {
         let rule = self.settlement.clone().filter(|_| !self.was_overwritten(key)).ok_or_else(|| self.conflict())?;
         let mine = self.view.find_key(key)?.filter(|row| self.view.own.holder(*row).is_some());
         let mine = mine.ok_or_else(|| self.conflict())?;
+        let kept = self.incoming.as_mut().map_or(Ok(None), |incoming| incoming.take(key))?;
+        let given = kept.map_or_else(|| self.view.row(mine), Ok)?;
         self.view.own_deletes.add_row(mine, CommitId::PENDING);
-        let theirs = self.view.find_key(key)?;
-        let mut values = self.view.row(mine)?;
-        match (&rule, theirs) {
-            (OnConflict::Skip, _) => return Ok(()),
-            // The columns that it kept came from a row that is gone.
-            (OnConflict::Update(_), None) => return Err(self.conflict()),
-            (OnConflict::Add, _) => {
-                if let Some(before) = base.find_key(key)? {
-                    subtract(&self.view.def, &mut values, &base.row(before)?)?;
-                }
-            }
-            _ => {}
-        }
-        let Some(theirs) = theirs else { return self.append(key.bytes, &values, env) };
-        let combined = combine(&self.view.def, &rule, &values, || self.view.row(theirs))?;
-        self.view.own_deletes.add_row(theirs, CommitId::PENDING);
-        self.append(key.bytes, combined.as_deref().unwrap_or(&values), env)
+        self.insert_row(&given, &rule, env)?;
+        self.bound_memory(env)
+    }
+
+    fn take(&mut self, key: Key<'_>) -> Result<Option<Vec<Value<'static>>>> {
+        let Some(row) = self.view.find_key(key)? else { return Ok(None) };
+        self.view.own_deletes.add_row(row, CommitId::PENDING);
+        self.view.row(row).map(Some)
     }
 }

@@ -20,7 +20,7 @@ const CHUNKS_A_MERGE: usize = 6;
 /// Past this many, every key of the table is treated as overwritten.
 const MAX_OVERWRITTEN_KEYS: usize = 1 << 16;
 /// Checking this many rows takes about as long as a sync.
-const LARGE_ROWS: usize = 2048;
+pub(super) const LARGE_ROWS: usize = 2048;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Intent {
@@ -44,8 +44,11 @@ pub(super) struct Draft {
     pub exclusive: bool,
     /// What to do at the commit about a key that someone else wrote meanwhile. `None` is a conflict.
     pub settlement: Option<OnConflict>,
-    /// In an additive table, the hashes of the keys that it did more to than add. Those do conflict.
-    overwritten: imbl::OrdSet<u64>,
+    /// The hashes of the keys that cannot be settled, such as those of an additive table that it did more to than add.
+    pub overwritten: imbl::OrdSet<u64>,
+    /// The rows as they were given, for the keys where the settlement combined them with a committed row. With
+    /// these it can do so again with another.
+    pub incoming: Option<Box<Draft>>,
     statement_first_row: RowId,
     statement_first_segment: usize,
 }
@@ -58,6 +61,7 @@ impl Draft {
             intent,
             exclusive: false,
             overwritten: imbl::OrdSet::new(),
+            incoming: None,
             statement_first_row: RowId::FIRST_PRIVATE,
             statement_first_segment: 0,
         }
@@ -83,14 +87,24 @@ impl Draft {
         if def.additive != self.view.def.additive {
             self.settlement = None;
         }
-        self.view.def = Arc::new(def);
+        self.set_def(Arc::new(def));
         if self.intent == Intent::Write {
             self.intent = Intent::Alter;
         }
     }
 
-    pub fn begin_statement(&mut self, env: &Arc<Environment>) -> Result<()> {
+    pub fn set_def(&mut self, def: Arc<TableDef>) {
+        self.incoming.iter_mut().for_each(|incoming| incoming.set_def(Arc::clone(&def)));
+        self.view.def = def;
+    }
+
+    /// Lets any of its rows be written out, once no statement holds their ids.
+    pub fn end_statement(&mut self) {
         self.statement_first_row = RowId::FIRST_PRIVATE;
+    }
+
+    pub fn begin_statement(&mut self, env: &Arc<Environment>) -> Result<()> {
+        self.end_statement();
         self.bound_memory(env)?;
         self.statement_first_row = self.view.own.next_row();
         self.statement_first_segment = self.view.own.segments().len();
@@ -128,7 +142,7 @@ impl Draft {
         if self.settlement == Some(OnConflict::Add) {
             self.overwritten.insert(key.hash);
             if self.overwritten.len() > MAX_OVERWRITTEN_KEYS {
-                (self.settlement, self.overwritten) = Default::default();
+                (self.settlement, self.overwritten, self.incoming) = Default::default();
             }
         }
     }
@@ -148,6 +162,7 @@ impl Draft {
 
     /// Keeps the statement's rows few enough to hold, and in few enough chunks to probe.
     pub fn bound_memory(&mut self, env: &Arc<Environment>) -> Result<()> {
+        self.incoming.iter_mut().try_for_each(|incoming| incoming.bound_memory(env))?;
         let from = self.statement_first_row;
         if self.must_spill(from, env) {
             return self.spill(from, env);

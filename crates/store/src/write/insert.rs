@@ -8,12 +8,13 @@ use arrow::array::{Array, ArrayRef};
 use arrow::datatypes::i256;
 use tricklehouse_types::{ColumnReader, SqlState, SqlType, Value};
 
-use super::draft::Draft;
+use super::draft::{Draft, Intent};
 use crate::codec::key::{self, Key};
 use crate::codec::row::Row;
 use crate::environment::Environment;
 use crate::stage::{Block, MergedChunk};
-use crate::{Column, ColumnId, CommitId, Error, Result, RowId, TableDef};
+use crate::table::Table;
+use crate::{Column, ColumnId, CommitId, Error, Result, RowId, TableDef, TableView};
 
 /// What an insert does when a live row has its key.
 #[derive(Clone, PartialEq, Debug)]
@@ -72,11 +73,41 @@ impl Draft {
         if *rule != OnConflict::Add {
             self.note_overwritten(key);
         }
+        if let Some(old) = old.filter(|_| combined.is_some() && self.settlement.as_ref() == Some(rule)) {
+            self.keep_incoming(key, old, values, rule, env)?;
+        }
         old.into_iter().for_each(|old| self.view.own_deletes.add_row(old, CommitId::PENDING));
         self.append(key.bytes, combined.as_deref().unwrap_or(values), env).map(|()| true)
     }
 
-    pub fn append(&mut self, key: &[u8], values: &[Value<'_>], env: &Environment) -> Result<()> {
+    /// Notes what was given for a key whose row comes, now or earlier, from a committed one.
+    fn keep_incoming(
+        &mut self,
+        key: Key<'_>,
+        old: RowId,
+        values: &[Value<'_>],
+        rule: &OnConflict,
+        env: &Environment,
+    ) -> Result<()> {
+        let known = self.incoming.as_ref().map_or(Ok(None), |incoming| incoming.view.find_key(key))?.is_some();
+        if !known && self.view.own.holder(old).is_some() {
+            return Ok(());
+        }
+        let incoming = self.incoming.get_or_insert_with(|| {
+            let empty = Table::new(self.view.id(), CommitId::PENDING, Arc::clone(&self.view.def));
+            let mut incoming = Draft::new(TableView::of(&Arc::new(empty)), Intent::Write);
+            incoming.settlement = None;
+            Box::new(incoming)
+        });
+        match incoming.insert_row(values, rule, env) {
+            // What was given is not a row by itself: it has a NULL, or adds up to more than its column holds.
+            Err(Error::Refused(_)) => self.overwritten.extend([key.hash]),
+            other => other.map(drop)?,
+        }
+        Ok(())
+    }
+
+    fn append(&mut self, key: &[u8], values: &[Value<'_>], env: &Environment) -> Result<()> {
         self.view.def.check_not_null(values)?;
         let mut live = values.iter().map(Value::borrowed);
         let slots = self.view.def.slots.iter();
@@ -129,7 +160,7 @@ impl Draft {
 }
 
 /// The row that takes the place of `old` when `new` repeats its key; `None` if that is `new` itself.
-pub(super) fn combine<'a>(
+fn combine<'a>(
     def: &TableDef,
     rule: &OnConflict,
     new: &'a [Value<'_>],
@@ -172,21 +203,6 @@ fn add(column: &Column, a: &Value<'_>, b: &Value<'_>) -> Result<Value<'static>> 
         let message = format!("the sum in additive column \"{}\" is out of range for {}", column.name, column.sql_type);
         SqlState::NUMERIC_VALUE_OUT_OF_RANGE.error(message).into()
     })
-}
-
-/// Takes `base` out of the additive columns of `row`, which leaves what was added to it.
-pub(super) fn subtract(def: &TableDef, row: &mut [Value<'static>], base: &[Value<'_>]) -> Result<()> {
-    for position in def.additive.iter().map(|id| def.position(*id)) {
-        let difference = match (&row[position], &base[position]) {
-            (Value::Int(a), Value::Int(b)) => a.checked_sub(*b).map(Value::Int),
-            (Value::Decimal(a), Value::Decimal(b)) => a.checked_sub(*b).map(Value::Decimal),
-            (Value::Numeric(a), Value::Numeric(b)) => a.checked_sub(*b).map(Value::Numeric),
-            (Value::Float(a), Value::Float(b)) => Some(Value::Float(a - b)).filter(|_| b.is_finite()),
-            _ => continue,
-        };
-        row[position] = difference.ok_or_else(|| Error::Conflict { table: def.name.clone() })?;
-    }
-    Ok(())
 }
 
 impl TableDef {

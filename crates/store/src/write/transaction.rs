@@ -22,11 +22,13 @@ pub struct Transaction {
     env: Arc<Environment>,
     snapshot: Arc<Snapshot>,
     drafts: Vec<Draft>,
+    /// How many more times the commit loop may hand it back to catch up elsewhere.
+    pub(crate) patience: u8,
 }
 
 impl Transaction {
     pub(crate) fn new(env: Arc<Environment>, snapshot: Arc<Snapshot>) -> Self {
-        Self { env, snapshot, drafts: Vec::new() }
+        Self { env, snapshot, drafts: Vec::new(), patience: 0 }
     }
 
     /// What was committed when it began.
@@ -111,7 +113,7 @@ impl Transaction {
     }
 
     /// Has `rule` applied again at the commit, to keys that others wrote meanwhile, in place of a conflict. Only for
-    /// a transaction that has done nothing to the table but insert by that rule, and has read nothing.
+    /// a transaction that will do nothing but insert into the table by that rule, and has not begun to.
     pub fn settle_at_commit(&mut self, id: TableId, rule: OnConflict) -> Result<()> {
         self.draft_mut(id)?.0.settlement = Some(rule);
         Ok(())
@@ -179,6 +181,13 @@ impl Transaction {
             }
         }
         Ok(())
+    }
+
+    /// Whether it should catch up with `latest` off the commit loop before it is committed.
+    pub(crate) fn must_step_aside(&self, latest: &Snapshot) -> bool {
+        let is_far_behind =
+            |draft: &Draft| latest.tables.get(&draft.view.id()).is_some_and(|now| draft.is_far_behind(now));
+        self.patience > 0 && self.drafts.iter().any(is_far_behind)
     }
 
     /// Restates the changes on top of `latest`, or finds the conflict that forbids it.

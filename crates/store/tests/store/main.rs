@@ -1,8 +1,10 @@
 //! The store against a plain model, on a disk that lies.
 #![allow(clippy::unwrap_used)]
 
+mod conflicts;
 mod damage;
 mod faults;
+mod fixture;
 mod lying_disk;
 mod model;
 mod promises;

@@ -9,65 +9,11 @@ use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use tricklehouse_store::*;
-use tricklehouse_types::{SqlError, SqlState, SqlType, Value};
+use tricklehouse_types::{SqlType, Value};
 
+use crate::fixture::{Fixture, PAIR, create, pairs};
 use crate::lying_disk::LyingDisk;
-use crate::tables::{self, Row, TestClock};
-
-const PAIR: [(&str, SqlType); 2] = [("id", SqlType::BigInt), ("amount", SqlType::BigInt)];
-
-struct Fixture {
-    disk: LyingDisk,
-    clock: Arc<TestClock>,
-    store: Store,
-    table: TableId,
-}
-
-fn create(store: &Store, def: TableDef) -> TableId {
-    let mut transaction = store.begin();
-    let table = transaction.create_table(def).unwrap();
-    store.commit(transaction).unwrap();
-    table
-}
-
-impl Fixture {
-    fn new(def: TableDef) -> Self {
-        let (disk, clock) = (LyingDisk::default(), Arc::default());
-        let store = tables::open(&disk, &clock).unwrap();
-        Self { table: create(&store, def), disk, clock, store }
-    }
-
-    fn writing(&self, rows: &[Row], rule: &OnConflict) -> Transaction {
-        let mut transaction = self.store.begin();
-        let columns = tables::columns_of(transaction.def(self.table).unwrap(), rows);
-        transaction.insert(self.table, &columns, rows.len(), rule).unwrap();
-        transaction
-    }
-
-    fn upsert(&self, rows: &[Row]) {
-        self.store.commit(self.writing(rows, &OnConflict::Replace)).unwrap();
-    }
-
-    fn view(&self) -> TableView {
-        self.store.snapshot().table(self.table).unwrap()
-    }
-
-    fn settle(&self) {
-        while self.store.maintain().unwrap() {}
-    }
-
-    fn stages(&self) -> Vec<Stage> {
-        self.view().all_parts().iter().map(Part::stage).collect()
-    }
-
-    fn segment_files(&self) -> usize {
-        self.disk.image().files().iter().filter(|(file, _)| file.starts_with("segment")).count()
-    }
-}
-
-fn pairs(keys: std::ops::Range<i64>, amount: i64) -> Vec<Row> {
-    keys.map(|key| vec![key.into(), amount.into()]).collect()
-}
+use crate::tables::{self, Row};
 
 /// Values of each type, in SQL's ascending order.
 fn ascending_values() -> Vec<(SqlType, Vec<Value<'static>>)> {
@@ -221,52 +167,6 @@ fn a_process_that_is_not_told_the_window_keeps_the_stored_one() {
 }
 
 #[test]
-fn a_load_that_settles_at_its_commit_comes_after_those_who_wrote_meanwhile() {
-    let columns = [PAIR[0], PAIR[1], ("kept", SqlType::BigInt)];
-    let triples = |keys: std::ops::Range<i64>, amount: i64, kept: i64| -> Vec<Row> {
-        keys.map(|key| vec![key.into(), amount.into(), kept.into()]).collect()
-    };
-    let amount = tables::definition("t", &columns, 1).column_named("amount").unwrap().id;
-    let rules = [(OnConflict::Replace, (1, 1)), (OnConflict::Skip, (2, 2)), (OnConflict::Update(vec![amount]), (1, 2))];
-    // With 300 rows the load has written segments of its own.
-    for (rows, (rule, contested)) in [5, 300].into_iter().flat_map(|rows| rules.clone().map(|rule| (rows, rule))) {
-        let fixture = Fixture::new(tables::definition("t", &columns, 1));
-        let [mut load, mut plain] =
-            [&rule, &OnConflict::Refuse].map(|rule| fixture.writing(&triples(0..rows, 1, 1), rule));
-        load.settle_at_commit(fixture.table, rule).unwrap();
-        plain.settle_at_commit(fixture.table, OnConflict::Refuse).unwrap();
-        fixture.upsert(&triples(0..2, 2, 2));
-        assert_eq!(SqlError::from(fixture.store.commit(plain).unwrap_err()).state(), SqlState::UNIQUE_VIOLATION);
-        fixture.store.commit(load).unwrap();
-        let expected = [triples(0..2, contested.0, contested.1), triples(2..rows, 1, 1)].concat();
-        assert_eq!(tables::rows(&fixture.view()).unwrap(), expected);
-    }
-}
-
-#[test]
-fn a_stricter_definition_and_rows_that_it_never_checked_cannot_both_commit() {
-    for alter_first in [true, false] {
-        let fixture = Fixture::new(tables::definition("t", &PAIR, 1));
-        let write = fixture.writing(&[vec![1.into(), Value::Null]], &OnConflict::Refuse);
-        let (mut alter, mut def) = (fixture.store.begin(), TableDef::clone(fixture.view().def()));
-        def.column_mut(def.column_named("amount").unwrap().id).not_null = true;
-        alter.alter_table(fixture.table, def).unwrap();
-        let outcomes = fixture.store.commit_together(if alter_first { vec![alter, write] } else { vec![write, alter] });
-        assert!(matches!(outcomes[..], [Ok(_), Err(Error::Conflict { .. })]));
-    }
-}
-
-#[test]
-fn of_two_tables_created_with_one_name_the_second_conflicts() {
-    let fixture = Fixture::new(tables::definition("t", &PAIR, 1));
-    let mut both = vec![fixture.store.begin(), fixture.store.begin()];
-    for one in &mut both {
-        one.create_table(tables::definition("u", &PAIR, 1)).unwrap();
-    }
-    assert!(matches!(fixture.store.commit_together(both)[..], [Ok(_), Err(Error::Conflict { .. })]));
-}
-
-#[test]
 fn a_folder_has_one_owner_and_its_segments_are_plain_parquet() {
     let folder = tempfile::tempdir().unwrap();
     let disk = Arc::new(LocalDisk::create(folder.path()).unwrap());
@@ -324,4 +224,36 @@ fn transfers_keep_their_total_while_the_background_thread_rewrites_everything() 
         }
     });
     assert_eq!((total(), store.verify().problems.len()), ((ACCOUNTS, ACCOUNTS * 100), 0));
+}
+
+#[test]
+fn maintenance_comes_to_rest_when_segments_are_cut_by_their_bytes() {
+    let mut options = tables::options(&Arc::default());
+    (options.limits.segment_rows, options.limits.segment_bytes) = (1 << 20, 16 << 10);
+    let store = Store::open(Arc::new(LyingDisk::default()), options).unwrap();
+    let def = tables::definition("t", &[("id", SqlType::SmallInt)], 1);
+    let columns = tables::columns_of(&def, &pairs(0..3000, 0));
+    let (table, mut load) = (create(&store, def), store.begin());
+    load.insert(table, &columns, 3000, &OnConflict::Refuse).unwrap();
+    store.commit(load).unwrap();
+    assert!((0..20).any(|_| !store.maintain().unwrap()));
+}
+
+#[test]
+fn a_table_that_is_always_due_for_a_pack_starves_neither_its_merges_nor_other_tables() {
+    let eager = |name| {
+        let mut def = tables::definition(name, &PAIR, 1);
+        def.pack.rows = 1;
+        def
+    };
+    let fixture = Fixture::new(eager("busy"));
+    let (other, mut transaction) = (create(&fixture.store, eager("other")), fixture.store.begin());
+    transaction.insert_row(other, &pairs(0..1, 0)[0], &OnConflict::Refuse).unwrap();
+    fixture.store.commit(transaction).unwrap();
+    for key in 0..100 {
+        fixture.upsert(&pairs(key..key + 1, 0));
+        fixture.store.maintain().unwrap();
+    }
+    assert!(fixture.stages().len() < 25);
+    assert_eq!(fixture.store.snapshot().table(other).unwrap().count(Selection::Recent).unwrap(), 0);
 }

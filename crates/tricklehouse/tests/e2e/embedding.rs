@@ -126,3 +126,37 @@ async fn a_window_that_would_outgrow_the_budget_is_refused_and_a_smaller_one_run
     assert_eq!(state(&mut session, &window(1_000_000_000)).await, SqlState::OUT_OF_MEMORY);
     assert_eq!(rows(&mut session, &window(100_000), &[]).await, ["200000"]);
 }
+
+#[tokio::test]
+async fn replacing_a_table_conflicts_with_a_write_that_it_would_lose() {
+    let folder = TempDir::new().unwrap();
+    let (warehouse, mut session) = open(&folder, None);
+    rows(&mut session, "CREATE TABLE t (n int)", &[]).await;
+    rows(&mut session, "BEGIN; CREATE OR REPLACE TABLE t AS SELECT * FROM t", &[]).await;
+    rows(&mut warehouse.session("admin"), "INSERT INTO t VALUES (1)", &[]).await;
+    assert_eq!(state(&mut session, "COMMIT").await, SqlState::SERIALIZATION_FAILURE);
+    assert_eq!(rows(&mut session, "SELECT * FROM t", &[]).await, ["1"]);
+}
+
+#[tokio::test]
+async fn after_a_swap_changes_refuses_to_go_back_and_restore_brings_back_what_had_the_name() {
+    let folder = TempDir::new().unwrap();
+    let (_warehouse, mut session) = open(&folder, None);
+    rows(&mut session, "CREATE TABLE t AS SELECT 1 AS n; CREATE TABLE staging AS SELECT 2 AS n", &[]).await;
+    rows(&mut session, "DROP TABLE t; ALTER TABLE staging RENAME TO t", &[]).await;
+    assert_eq!(state(&mut session, "SELECT * FROM changes('t', 1)").await, SqlState::SNAPSHOT_TOO_OLD);
+    assert_eq!(rows(&mut session, "RESTORE TABLE t TO COMMIT 1; SELECT * FROM t", &[]).await, ["1"]);
+}
+
+#[tokio::test]
+async fn a_prepared_insert_follows_the_columns_of_the_table_that_it_reads() {
+    let folder = TempDir::new().unwrap();
+    let (_warehouse, mut session) = open(&folder, None);
+    rows(&mut session, "CREATE TABLE t (x int, y int DEFAULT 0); CREATE TABLE source AS SELECT 1 AS x", &[]).await;
+    let insert = session.prepare(Statement::parse("INSERT INTO t SELECT * FROM source").unwrap().remove(0), &[]).await;
+    for change in ["ALTER TABLE source ADD y int DEFAULT 7", "ALTER TABLE source DROP y", "SELECT 1"] {
+        session.run(insert.as_ref().unwrap(), &[], Then::Commit).await.unwrap();
+        rows(&mut session, change, &[]).await;
+    }
+    assert_eq!(rows(&mut session, "SELECT y FROM t ORDER BY y", &[]).await, ["0", "0", "7"]);
+}

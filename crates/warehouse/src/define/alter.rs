@@ -153,7 +153,6 @@ impl Definer<'_> {
             query: tree::select_from(def.columns().map(value), &name),
             targets: def.columns().map(target).collect(),
         };
-        self.transaction.require_unchanged(table)?;
         Ok(self.replace(Some(table), def.for_rebuild(), Some(&feed)).await?.0)
     }
 }

@@ -108,7 +108,11 @@ impl Definer<'_> {
     /// Creates a table in the place of `old`, and fills it from `feed`, which still reads the old one.
     async fn replace(&mut self, old: Option<TableId>, def: TableDef, feed: Option<&Feed>) -> Result<(TableId, usize)> {
         let source = feed.map(|feed| feed.start(self.transaction, self.context)).transpose()?;
-        old.into_iter().try_for_each(|old| self.transaction.drop_table(old))?;
+        if let Some(old) = old {
+            // Rows that others commit meanwhile would go with the old table.
+            self.transaction.require_unchanged(old)?;
+            self.transaction.drop_table(old)?;
+        }
         let (table, mut rows) = (self.transaction.create_table(def)?, 0);
         if let Some(source) = source {
             let insert = |batch: &RecordBatch| {

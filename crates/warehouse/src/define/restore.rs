@@ -1,6 +1,6 @@
 //! `RESTORE TABLE`: the table as it was at an earlier commit, written as a new commit.
 //!
-//! If its columns are still the same, only the rows that differ are written, and `changes` shows just those.
+//! If its columns are still the same, only the rows that changed since are written, and `changes` shows just those.
 //! Otherwise, or if it has been dropped since, it is rebuilt with the columns that it had.
 
 use arrow::array::ArrayRef;
@@ -22,8 +22,8 @@ impl Definer<'_> {
         let commit = catalog::past_commit(&self.context.shared.store, snapshot, text.parse().map_err(not_a_number)?)?;
         let (past, full_name) = (snapshot.as_of(commit), catalog::user_name(name)?);
         let current = self.transaction.table_id(&full_name);
-        // The table that has the name now, whatever it was called then; or else the one that had the name.
-        let then = current.and_then(|id| past.table(id)).or_else(|| past.table(past.table_id(&full_name)?));
+        // The table that had the name then; or else the one that has it now, whatever it was called.
+        let then = past.table_id(&full_name).or(current).and_then(|id| past.table(id));
         let then = then.ok_or_else(|| {
             SqlState::UNDEFINED_TABLE.error(format!("relation \"{name}\" did not exist at commit {commit}"))
         })?;

@@ -61,6 +61,8 @@ pub struct Session {
     block: Option<Block>,
     /// Under `snapshot_every`, what reports read, and since when.
     held: Option<(Arc<Snapshot>, Timestamp)>,
+    /// How many statements it has run.
+    statements: u64,
     notices: Vec<SqlError>,
     canceller: Canceller,
 }
@@ -68,7 +70,7 @@ pub struct Session {
 impl Session {
     pub(crate) fn new(shared: Arc<Shared>, user: &str) -> Self {
         let (settings, defaults, reported, block, held, notices, canceller) = Default::default();
-        Self { shared, user: user.into(), settings, defaults, reported, block, held, notices, canceller }
+        Self { shared, user: user.into(), settings, defaults, reported, block, held, statements: 0, notices, canceller }
     }
 
     /// Runs the statements of `sql` as one transaction, unless they say otherwise, and returns the last one's rows.
@@ -134,6 +136,7 @@ impl Session {
     pub async fn run(&mut self, prepared: &Prepared, parameters: &[Value<'_>], then: Then) -> Result<Outcome> {
         self.check_not_failed(&prepared.statement)?;
         self.canceller.reset();
+        self.statements += 1;
         let outcome = self.run_with_retries(prepared, parameters, then).await;
         outcome.inspect_err(|_| self.fail())
     }
@@ -150,7 +153,10 @@ impl Session {
                     self.take_load(copy).await.map(Outcome::Done)?
                 }
                 // The block counts as failed until its data has all arrived.
-                copy @ Outcome::CopyIn(_) => return Ok(copy),
+                Outcome::CopyIn(mut copy) => {
+                    copy.statement = self.statements;
+                    return Ok(Outcome::CopyIn(copy));
+                }
                 outcome => outcome,
             };
             let Some(block) = &mut self.block else { return Ok(outcome) };
@@ -176,6 +182,9 @@ impl Session {
 
     /// Ends a `COPY … FROM STDIN` whose data has all been sent. It commits if it began with [`Then::Commit`].
     pub async fn finish_copy(&mut self, copy: CopyIn) -> Result<Tag> {
+        if copy.statement != self.statements {
+            return Err(SqlState::QUERY_CANCELED.error("the COPY was abandoned when another statement ran"));
+        }
         let then = copy.then;
         let tag = self.take_load(copy).await.inspect_err(|_| self.fail())?;
         if then == Then::Commit {

@@ -85,6 +85,8 @@ impl InsertPlan {
                     let types = planner.types.clone();
                     let width = planner.describe(&query, &[])?.len();
                     planner.types = types;
+                    // The count follows other tables' definitions too.
+                    planner.reusable = false;
                     Source::query(planner, def, &given(width)?, query)?
                 }
             },
