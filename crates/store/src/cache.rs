@@ -24,6 +24,8 @@ pub(crate) enum Piece {
     Column(ArrayRef),
     /// A page of the key index or of its filter.
     Page(Bytes),
+    /// How many single cells have been read of a column's block that is not kept yet.
+    Visits(u8),
 }
 
 #[derive(Clone)]
@@ -35,6 +37,7 @@ impl Weighter<Place, Piece> for ByBytes {
             Piece::Contents(contents) => contents.bytes(),
             Piece::Column(column) => column.get_array_memory_size(),
             Piece::Page(page) => page.len(),
+            Piece::Visits(_) => 0,
         };
         (bytes + ENTRY_OVERHEAD_BYTES) as u64
     }

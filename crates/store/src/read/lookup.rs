@@ -11,8 +11,6 @@ use tricklehouse_types::{ColumnBuilder, Value};
 use super::TableView;
 use crate::codec::key::{self, Key, Keys};
 use crate::parts::Holder;
-use crate::segment::Caching;
-use crate::stage::cell;
 use crate::{Column, CommitId, Error, Result, RowId, TableDef};
 
 impl TableView {
@@ -33,7 +31,7 @@ impl TableView {
         self.values(row, &self.def.columns().collect::<Vec<_>>())
     }
 
-    /// All the columns of `rows`. In ascending order, each block is decoded only once.
+    /// All the columns of `rows`. They are read fastest in ascending order.
     pub fn rows(&self, rows: &[RowId]) -> Result<Vec<ArrayRef>> {
         let columns: Vec<&Column> = self.def.columns().collect();
         let mut builders: Vec<_> =
@@ -53,11 +51,7 @@ impl TableView {
             Some(Holder::Chunk(chunk)) => chunk.values(row.offset_from(chunk.first), columns),
             Some(Holder::Segment(segment)) => {
                 let (position, contents) = (row.offset_from(segment.span().start), segment.contents()?);
-                let (block, offset) = (position / segment.meta.block_rows, position % segment.meta.block_rows);
-                let read = |column: &&Column| {
-                    cell(segment.column(&contents, block, column.id, Caching::Keep)?.as_ref(), offset, column)
-                };
-                columns.iter().map(read).collect()
+                columns.iter().map(|column| segment.cell(&contents, position, column)).collect()
             }
             None => Err(Error::internal(format!("table \"{}\" has no row {row:?}", self.def.name))),
         }

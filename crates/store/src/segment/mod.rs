@@ -20,9 +20,10 @@ use std::sync::Arc;
 use arrow::array::ArrayRef;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
+use tricklehouse_types::Value;
 
 pub(crate) use contents::Contents;
-use contents::Extent;
+use contents::{Extent, StoredColumn};
 use files::FileHandle;
 pub(crate) use files::SegmentFiles;
 pub(crate) use index::Prober;
@@ -33,7 +34,8 @@ use crate::codec::key::KeyRange;
 use crate::disk::{File, FileName};
 use crate::environment::Environment;
 use crate::ids::SegmentId;
-use crate::{ColumnId, CommitId, Result, RowId};
+use crate::stage::cell;
+use crate::{Column, ColumnId, CommitId, Result, RowId};
 
 /// How far a part has come. The first three are the real-time partition.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
@@ -146,12 +148,32 @@ impl Segment {
         if let Some(Piece::Column(array)) = self.cached(extent) {
             return Ok(Some(array));
         }
-        let span = self.block_span(block);
-        let array = stored.decoder()?.decode(extent.read(&contents.file)?, span.end.offset_from(span.start))?;
+        let array = self.decode(contents, stored, block, 0..self.rows_in(block))?;
         if caching == Caching::Keep {
             self.keep(extent, Piece::Column(Arc::clone(&array)));
         }
         Ok(Some(array))
+    }
+
+    /// One row's value of a column.
+    ///
+    /// Decoding just that cell is several times cheaper than decoding its block and finding memory for it, so a
+    /// block is kept only once it has shown that it is wanted again and again.
+    pub fn cell(&self, contents: &Contents, position: usize, column: &Column) -> Result<Value<'static>> {
+        const VISITS_BEFORE_KEEPING: u8 = 4;
+        let (block, offset) = (position / self.meta.block_rows, position % self.meta.block_rows);
+        let Some(stored) = contents.column(column.id) else { return cell(None, offset, column) };
+        let extent = stored.blocks[block];
+        let visits = match self.cached(extent) {
+            Some(Piece::Column(array)) => return cell(Some(&array), offset, column),
+            Some(Piece::Visits(visits)) => visits,
+            _ => 0,
+        };
+        if visits >= VISITS_BEFORE_KEEPING {
+            return cell(self.column(contents, block, column.id, Caching::Keep)?.as_ref(), offset, column);
+        }
+        self.keep(extent, Piece::Visits(visits + 1));
+        cell(Some(&self.decode(contents, stored, block, offset..offset + 1)?), 0, column)
     }
 
     /// Checks every byte of the file, those that no query reads included.
@@ -169,6 +191,15 @@ impl Segment {
             true => Ok(()),
             false => Err(file.damaged("its checksum does not match")),
         }
+    }
+
+    fn decode(&self, contents: &Contents, stored: &StoredColumn, block: usize, rows: Range<usize>) -> Result<ArrayRef> {
+        stored.decoder()?.decode(stored.blocks[block].read(&contents.file)?, self.rows_in(block), rows)
+    }
+
+    fn rows_in(&self, block: usize) -> usize {
+        let span = self.block_span(block);
+        span.end.offset_from(span.start)
     }
 
     fn page(&self, contents: &Contents, extent: Extent) -> Result<Bytes> {

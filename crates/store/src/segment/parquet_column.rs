@@ -2,12 +2,13 @@
 //!
 //! Its encoding and compression follow from its type alone, so both are part of the format.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, FixedSizeBinaryArray, IntervalMonthDayNanoArray};
 use arrow::datatypes::{DataType, Field, IntervalMonthDayNanoType, Schema};
 use bytes::Bytes;
-use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups};
+use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups, RowSelection};
 use parquet::arrow::{ArrowSchemaConverter, FieldLevels, ProjectionMask, parquet_to_arrow_field_levels};
 use parquet::basic::{Compression, Encoding};
 use parquet::column::page::{PageIterator, PageReader};
@@ -71,10 +72,12 @@ impl Decoder {
         Ok(Self { sql_type, levels, metadata: ParquetMetaData::new(file, Vec::new()) })
     }
 
-    pub fn decode(&self, bytes: Bytes, rows: usize) -> Result<ArrayRef> {
-        let chunk = ColumnChunk { decoder: self, bytes, rows };
-        let batch = ParquetRecordBatchReader::try_new_with_row_groups(&self.levels, &chunk, rows, None)?.next();
-        let batch = batch.transpose()?.filter(|batch| batch.num_rows() == rows);
+    /// The `wanted` rows of a column chunk that has `rows`.
+    pub fn decode(&self, bytes: Bytes, rows: usize, wanted: Range<usize>) -> Result<ArrayRef> {
+        let (chunk, count) = (ColumnChunk { decoder: self, bytes, rows }, wanted.len());
+        let selection = (count < rows).then(|| RowSelection::from_consecutive_ranges([wanted].into_iter(), rows));
+        let batch = ParquetRecordBatchReader::try_new_with_row_groups(&self.levels, &chunk, count, selection)?.next();
+        let batch = batch.transpose()?.filter(|batch| batch.num_rows() == count);
         let batch = batch.ok_or_else(|| Error::internal("a block has fewer rows than its segment says"))?;
         let mut array = batch.into_parts().1.swap_remove(0);
         if let Some(held) = array.as_fixed_size_binary_opt() {

@@ -23,6 +23,8 @@ use crate::{Column, ColumnId, CommitId, Error, Result, decoded_bytes};
 
 /// A block with more distinct text than this is stored plain, which also spares the hashing.
 const DICTIONARY_BYTES: usize = 8 << 10;
+/// Reading one cell decompresses one page of its block.
+const PAGE_ROWS: usize = 2048;
 const WRITE_BYTES: usize = 1 << 20;
 
 pub(super) struct SegmentWriter {
@@ -47,6 +49,7 @@ impl SegmentWriter {
         let mut properties = WriterProperties::builder()
             .set_statistics_enabled(EnabledStatistics::None)
             .set_offset_index_disabled(true)
+            .set_data_page_row_count_limit(PAGE_ROWS)
             .set_dictionary_page_size_limit(DICTIONARY_BYTES)
             .set_key_value_metadata(Some(vec![version]));
         let mut fields = Vec::new();

@@ -87,6 +87,36 @@ fn every_type_keeps_its_values_and_their_order_through_every_stage() {
 }
 
 #[test]
+fn a_single_cell_of_a_full_block_reads_as_it_was_written_in_every_type() {
+    const ROWS: usize = 9000;
+    let (types, mut random) = (ascending_values(), StdRng::seed_from_u64(2));
+    let names: Vec<String> = (0..types.len()).map(|index| format!("c{index}")).collect();
+    let others = names.iter().zip(&types).map(|(name, (sql_type, _))| (name.as_str(), *sql_type));
+    let def = tables::definition(
+        "t",
+        &[PAIR[0], ("distinct", SqlType::Text)].into_iter().chain(others).collect::<Vec<_>>(),
+        1,
+    );
+    let mut row = |id: usize| -> Row {
+        let any = |(_, values): &(_, Vec<Value<'static>>)| values.get(random.random_range(0..=values.len())).cloned();
+        let cells = types.iter().map(any).map(|cell| cell.unwrap_or(Value::Null));
+        [(id as i64).into(), format!("too many for a dictionary: {id}").into()].into_iter().chain(cells).collect()
+    };
+    let rows: Vec<Row> = (0..ROWS).map(&mut row).collect();
+    let disk = LyingDisk::default();
+    let open = || Store::open(Arc::new(disk.clone()), Options::new(1 << 30, None)).unwrap();
+    let (store, columns) = (open(), tables::columns_of(&def, &rows));
+    let (table, mut load) = (create(&store, def), store.begin());
+    load.insert(table, &columns, ROWS, &OnConflict::Refuse).unwrap();
+    store.commit(load).and_then(|_| store.pack(table)).and_then(|()| store.close()).unwrap();
+    // Each time with an empty cache, or it would be whole blocks that are decoded.
+    for id in [0, 1, 127, 128, 129, 2047, 2048, 8191, 8192, ROWS - 1].into_iter().chain((0..ROWS).step_by(173)) {
+        let view = open().snapshot().table(table).unwrap();
+        assert_eq!(view.row(view.find(&rows[id][..1]).unwrap().unwrap()).unwrap(), rows[id]);
+    }
+}
+
+#[test]
 fn zero_and_minus_zero_are_one_key() {
     let fixture = Fixture::new(tables::definition("t", &[("key", SqlType::Double)], 1));
     fixture.upsert(&[vec![Value::Float(0.0)], vec![Value::Float(-0.0)], vec![Value::Float(f64::NAN)]]);
