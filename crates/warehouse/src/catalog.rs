@@ -124,6 +124,12 @@ impl Tables {
             })?),
         };
         let after = number.map_or(Ok(snapshot.commit()), |number| past_commit(&self.shared.store, snapshot, number))?;
+        if let Some(taken) =
+            ["_commit", "_committed_at", "_sign"].iter().find(|name| view.def().column_named(name).is_some())
+        {
+            let message = format!("changes adds the column \"{taken}\", which table \"{table}\" has already");
+            return Err(SqlState::DUPLICATE_COLUMN.error(message).with_hint("Rename the table's column."));
+        }
         let held_before = snapshot.as_of(after).table_id(&view.def().name);
         if held_before.is_some_and(|id| id != view.id()) || (view.def().rebuilt && after < view.first_commit()) {
             let message = format!(

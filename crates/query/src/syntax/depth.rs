@@ -8,7 +8,9 @@
 
 use std::ops::ControlFlow;
 
-use datafusion::sql::sqlparser::ast::{BinaryOperator, Expr, Query, SetExpr, Value, VisitMut, VisitorMut};
+use datafusion::sql::sqlparser::ast::{
+    BinaryOperator, Expr, Query, SetExpr, Value, Visit, VisitMut, Visitor, VisitorMut,
+};
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 use tricklehouse_types::{Result, SqlError, SqlState};
@@ -75,10 +77,15 @@ pub fn check_size(tokens: &[TokenWithSpan]) -> Result<()> {
 /// Balances the long chains of `AND` and `OR` in a statement, a query or an expression, in their order.
 /// Refuses, with 54001, one that is too deep even so.
 pub fn make_shallow(tree: &mut impl VisitMut) -> Result<()> {
-    match tree.visit(&mut Balancer { depth: 0 }) {
+    match VisitMut::visit(tree, &mut Balancer { depth: 0 }) {
         ControlFlow::Continue(()) => Ok(()),
         ControlFlow::Break(()) => Err(too_complex()),
     }
+}
+
+/// Whether an expression is deeper than [`make_shallow`] would allow, even where it could balance it.
+pub fn is_too_deep(expr: &Expr) -> bool {
+    Visit::visit(expr, &mut Balancer { depth: 0 }).is_break()
 }
 
 pub fn too_complex() -> SqlError {
@@ -100,6 +107,18 @@ impl Balancer {
     fn ascend(&mut self, levels: usize) -> ControlFlow<()> {
         self.depth -= levels;
         ControlFlow::Continue(())
+    }
+}
+
+impl Visitor for Balancer {
+    type Break = ();
+
+    fn pre_visit_expr(&mut self, _: &Expr) -> ControlFlow<()> {
+        self.descend(1)
+    }
+
+    fn post_visit_expr(&mut self, _: &Expr) -> ControlFlow<()> {
+        self.ascend(1)
     }
 }
 

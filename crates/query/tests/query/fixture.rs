@@ -8,8 +8,8 @@ use futures::TryStreamExt;
 use futures::executor::block_on;
 use parking_lot::Mutex;
 use tempfile::TempDir;
+use tricklehouse_query::Grammar;
 use tricklehouse_query::sqlparser::ast;
-use tricklehouse_query::sqlparser::dialect::PostgreSqlDialect;
 use tricklehouse_query::sqlparser::parser::Parser;
 use tricklehouse_query::sqlparser::tokenizer::Tokenizer;
 use tricklehouse_query::*;
@@ -124,9 +124,9 @@ impl Fixture {
 }
 
 fn parser(sql: &str) -> Result<Parser<'static>> {
-    let tokens = Tokenizer::new(&PostgreSqlDialect {}, sql).tokenize_with_location().unwrap();
+    let tokens = Tokenizer::new(&Grammar, sql).tokenize_with_location().unwrap();
     check_size(&tokens)?;
-    Ok(Parser::new(&PostgreSqlDialect {}).with_tokens_with_locations(tokens))
+    Ok(Parser::new(&Grammar).with_tokens_with_locations(tokens))
 }
 
 pub fn parse(sql: &str) -> Result<ast::Query> {

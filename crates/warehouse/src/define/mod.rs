@@ -2,6 +2,7 @@
 
 mod alter;
 mod columns;
+mod derived;
 mod options;
 mod restore;
 mod show;
@@ -15,8 +16,8 @@ use tricklehouse_types::{Result, SqlError, SqlState};
 
 pub(crate) use show::create_statement;
 
-use crate::planner::Context;
-use crate::syntax::{ColumnSpec, CreateTable, Define, Name};
+use crate::planner::{Context, target};
+use crate::syntax::{CreateTable, Define, Name};
 use crate::write::Feed;
 use crate::{Tag, catalog};
 
@@ -96,7 +97,8 @@ impl Definer<'_> {
         def.rebuilt = replaced.is_some();
 
         let feed = create.source.as_ref().filter(|(_, _, with_data)| *with_data);
-        let feed = feed.map(|(query, ..)| Feed { query: Query::clone(query), targets: Vec::new() });
+        let feed =
+            feed.map(|(query, ..)| Feed { query: Query::clone(query), targets: def.columns().map(target).collect() });
         let rows = self.replace(replaced, def, feed.as_ref()).await?.1;
         Ok(match (&create.source, feed) {
             (_, Some(_)) => Tag::counted("SELECT", rows),
@@ -122,20 +124,5 @@ impl Definer<'_> {
             Feed::drain(source, insert).await?;
         }
         Ok((table, rows))
-    }
-
-    fn add_query_columns(&self, def: &mut TableDef, query: &Query, names: &[String]) -> Result<()> {
-        let outputs = self.context.planner(self.transaction).describe(query, &[])?;
-        if names.len() > outputs.len() {
-            return Err(SqlState::SYNTAX_ERROR.error("too many column names were specified"));
-        }
-        if outputs.is_empty() {
-            return Err(SqlError::unsupported("a table without columns"));
-        }
-        for (index, (own_name, sql_type)) in outputs.into_iter().enumerate() {
-            let name = names.get(index).cloned().unwrap_or(own_name);
-            self.add_column(def, &ColumnSpec { name, sql_type, not_null: false, default: None })?;
-        }
-        Ok(())
     }
 }

@@ -1,9 +1,10 @@
 //! The statements that make, change, empty and restore tables.
 
-use tricklehouse_query::sql_type;
 use tricklehouse_query::sqlparser::ast::{Expr, Query};
+use tricklehouse_query::sqlparser::dialect::{Dialect, Precedence};
 use tricklehouse_query::sqlparser::parser::Parser;
 use tricklehouse_query::sqlparser::tokenizer::Token;
+use tricklehouse_query::{Grammar, sql_type};
 use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
 
 use super::{Name, TableOption, Words};
@@ -181,8 +182,7 @@ impl Words {
 
     /// Stops before `NOT NULL`, which `sqlparser` would take for a test of the value.
     fn default_expression(&mut self) -> Result<Expr> {
-        use tricklehouse_query::sqlparser::dialect::{Dialect, PostgreSqlDialect, Precedence};
-        self.tree(|parser| parser.parse_subexpr(PostgreSqlDialect {}.prec_value(Precedence::Is)))
+        self.tree(|parser| parser.parse_subexpr(Grammar.prec_value(Precedence::Is)))
     }
 
     fn sql_type(&mut self) -> Result<SqlType> {

@@ -3,10 +3,9 @@
 use std::fmt;
 
 use tricklehouse_query::sqlparser::ast::{Expr, Query, VisitMut};
-use tricklehouse_query::sqlparser::dialect::PostgreSqlDialect;
 use tricklehouse_query::sqlparser::parser::{Parser, ParserError};
 use tricklehouse_query::sqlparser::tokenizer::{Token, Tokenizer};
-use tricklehouse_query::{check_size, identifier, make_shallow};
+use tricklehouse_query::{Grammar, check_size, identifier, make_shallow};
 use tricklehouse_types::{Result, SqlError, SqlState};
 
 /// PostgreSQL's words that cannot be a name unless they are quoted.
@@ -16,6 +15,18 @@ const RESERVED: &str = "all analyse analyze and any array as asc asymmetric both
     intersect into lateral leading limit localtime localtimestamp not null offset on only or order placing primary \
     references returning select session_user some symmetric table then to trailing true union unique user using \
     variadic when where window with";
+
+/// Clauses of PostgreSQL's queries that `sqlparser` takes for bad syntax.
+const UNREADABLE: &[&str] = &[
+    "BETWEEN SYMMETRIC",
+    "GROUP BY DISTINCT",
+    "USING <",
+    "USING >",
+    "EXCLUDE CURRENT ROW",
+    "EXCLUDE GROUP",
+    "EXCLUDE TIES",
+    "EXCLUDE NO OTHERS",
+];
 
 /// A table's name as it was written, folded.
 #[derive(Clone)]
@@ -48,15 +59,14 @@ pub(crate) struct Words(Parser<'static>);
 
 impl Words {
     pub fn new(sql: &str) -> Result<Self> {
-        const DIALECT: PostgreSqlDialect = PostgreSqlDialect {};
-        let tokens = Tokenizer::new(&DIALECT, sql).tokenize_with_location().map_err(|error| translate(error.into()))?;
+        let tokens = Tokenizer::new(&Grammar, sql).tokenize_with_location().map_err(|error| translate(error.into()))?;
         check_size(&tokens)?;
-        Ok(Self(Parser::new(&DIALECT).with_tokens_with_locations(tokens)))
+        Ok(Self(Parser::new(&Grammar).with_tokens_with_locations(tokens)))
     }
 
     /// Lets `sqlparser` read something.
     pub fn read<T>(&mut self, rule: impl FnOnce(&mut Parser<'static>) -> Result<T, ParserError>) -> Result<T> {
-        rule(&mut self.0).map_err(translate)
+        rule(&mut self.0).map_err(|error| self.unreadable_clause().unwrap_or_else(|| translate(error)))
     }
 
     /// The same, for a tree that may hold expressions.
@@ -224,6 +234,9 @@ impl Words {
     }
 
     pub fn unexpected(&self) -> SqlError {
+        if let Some(refusal) = self.unreadable_clause() {
+            return refusal;
+        }
         let found = self.0.peek_token_ref();
         match &found.token {
             Token::EOF => SqlState::SYNTAX_ERROR.error("syntax error at end of input"),
@@ -232,6 +245,16 @@ impl Words {
                 SqlState::SYNTAX_ERROR.error(format!("syntax error at or near \"{token}\"")).with_context(place)
             }
         }
+    }
+
+    /// Names the valid clause, if any, at which reading has just stopped.
+    fn unreadable_clause(&self) -> Option<SqlError> {
+        const REACH: usize = 12;
+        let near =
+            (self.0.index().saturating_sub(REACH)..self.0.index() + REACH).map(|index| &self.0.token_at(index).token);
+        let words = near.filter(|token| !matches!(token, Token::Whitespace(_))).map(|token| format!("{token} "));
+        let text = format!(" {}", words.collect::<String>().to_uppercase());
+        UNREADABLE.iter().find(|clause| text.contains(&format!(" {clause} "))).map(SqlError::unsupported)
     }
 
     fn is_word(&self, ahead: usize, wanted: &str) -> bool {

@@ -1,0 +1,96 @@
+//! `sqlparser`'s PostgreSQL dialect, corrected where it groups an expression otherwise than PostgreSQL does.
+//!
+//! | text | `sqlparser` | PostgreSQL, and here |
+//! |---|---|---|
+//! | `a IS DISTINCT FROM b OR c` | `a IS DISTINCT FROM (b OR c)` | `(a IS DISTINCT FROM b) OR c` |
+//! | `-2 ^ 2` | `-(2 ^ 2)` | `(-2) ^ 2` |
+//! | `~ 1 + 2` | `(~ 1) + 2` | `~ (1 + 2)` |
+//! | `a ISNULL` | `a AS isnull` | `a IS NULL` |
+//!
+//! It also leaves out expressions as the names of arguments, for which each nested call would be parsed twice.
+
+use std::any::TypeId;
+
+use datafusion::sql::sqlparser::ast::{Expr, UnaryOperator};
+use datafusion::sql::sqlparser::dialect::{Dialect, PostgreSqlDialect, Precedence};
+use datafusion::sql::sqlparser::keywords::Keyword;
+use datafusion::sql::sqlparser::parser::{Parser, ParserError};
+use datafusion::sql::sqlparser::tokenizer::Token;
+
+const STOCK: PostgreSqlDialect = PostgreSqlDialect {};
+
+/// The dialect that all SQL must be parsed with.
+#[derive(Debug)]
+pub struct Grammar;
+
+macro_rules! as_stock {
+    ($($method:ident($($argument:ident: $type:ty)?) -> $result:ty;)* [$($switch:ident)*]) => {
+        $(fn $method(&self, $($argument: $type)?) -> $result { STOCK.$method($($argument)?) })*
+        $(fn $switch(&self) -> bool { STOCK.$switch() })*
+    };
+}
+
+impl Dialect for Grammar {
+    as_stock! {
+        dialect() -> TypeId;
+        identifier_quote_style(identifier: &str) -> Option<char>;
+        is_delimited_identifier_start(letter: char) -> bool;
+        is_identifier_start(letter: char) -> bool;
+        is_identifier_part(letter: char) -> bool;
+        is_custom_operator_part(letter: char) -> bool;
+        is_reserved_for_identifier(keyword: Keyword) -> bool;
+        prec_value(precedence: Precedence) -> u8;
+        [
+            allow_extract_custom allow_extract_single_quotes supports_array_typedef_with_brackets
+            supports_bitwise_shift_operators supports_comma_separated_trim supports_empty_projections
+            supports_filter_during_aggregation supports_geometric_types supports_group_by_expr supports_interval_options
+            supports_nested_comments supports_notnull_operator supports_numeric_literal_underscores
+            supports_string_escape_constant supports_unicode_string_literal
+        ]
+    }
+
+    fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
+        if is_at_isnull(parser) { Some(Ok(self.prec_value(Precedence::Is))) } else { STOCK.get_next_precedence(parser) }
+    }
+
+    fn parse_prefix(&self, parser: &mut Parser) -> Option<Result<Expr, ParserError>> {
+        let (op, binds) = match parser.peek_token_ref().token {
+            Token::Minus => (UnaryOperator::Minus, Precedence::Caret),
+            Token::Plus => (UnaryOperator::Plus, Precedence::Caret),
+            Token::Tilde => (UnaryOperator::BitwiseNot, Precedence::PgOther),
+            Token::AtSign => (UnaryOperator::PGAbs, Precedence::PgOther),
+            Token::PGSquareRoot => (UnaryOperator::PGSquareRoot, Precedence::PgOther),
+            Token::PGCubeRoot => (UnaryOperator::PGCubeRoot, Precedence::PgOther),
+            _ => return None,
+        };
+        parser.advance_token();
+        Some(parser.parse_subexpr(self.prec_value(binds)).map(|expr| Expr::UnaryOp { op, expr: Box::new(expr) }))
+    }
+
+    fn parse_infix(&self, parser: &mut Parser, left: &Expr, precedence: u8) -> Option<Result<Expr, ParserError>> {
+        use Keyword::{DISTINCT, FROM, IS, NOT};
+        let compare = match () {
+            () if parser.parse_keywords(&[IS, DISTINCT, FROM]) => Some(Expr::IsDistinctFrom as fn(_, _) -> _),
+            () if parser.parse_keywords(&[IS, NOT, DISTINCT, FROM]) => Some(Expr::IsNotDistinctFrom as _),
+            () if is_at_isnull(parser) => {
+                parser.advance_token();
+                None
+            }
+            () => return None,
+        };
+        // The operand is only lent, so it must be cloned, and cloning recurses.
+        if super::depth::is_too_deep(left) {
+            return Some(Err(ParserError::RecursionLimitExceeded));
+        }
+        let left = Box::new(left.clone());
+        Some(match compare {
+            Some(compare) => parser.parse_subexpr(precedence).map(|right| compare(left, Box::new(right))),
+            None => Ok(Expr::IsNull(left)),
+        })
+    }
+}
+
+fn is_at_isnull(parser: &Parser) -> bool {
+    let token = &parser.peek_token_ref().token;
+    matches!(token, Token::Word(word) if word.quote_style.is_none() && word.value.eq_ignore_ascii_case("isnull"))
+}
