@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use rand::SeedableRng;
 use rand::rngs::StdRng;
-use tricklehouse_store::{Error, Store};
+use tricklehouse_store::{Error, OnConflict, Store};
 
+use crate::fixture::{Fixture, PAIR, pairs};
 use crate::lying_disk::{Fault, Image, LyingDisk};
 use crate::simulation::Simulation;
 use crate::{model, tables};
@@ -106,4 +107,37 @@ fn a_disk_that_fills_at_any_operation_refuses_writes_and_then_goes_on_without_a_
 #[test]
 fn a_kill_at_any_operation_loses_no_acknowledged_commit() {
     strike_every_operation(4000, Fault::Kill);
+}
+
+#[test]
+fn after_a_failed_sync_reads_go_on_and_nothing_more_is_written() {
+    let fixture = Fixture::new(tables::definition("t", &PAIR, 1));
+    fixture.upsert(&pairs(0..1, 0));
+    let [first, second] = [1, 2].map(|key| fixture.writing(&pairs(key..key + 1, 0), &OnConflict::Refuse));
+    // The log has room, so the frame is written at once, and the operation after that is its sync.
+    fixture.disk.plan(Some((fixture.disk.operations() + 1, Fault::Failure)));
+    assert!(matches!(fixture.store.commit(first), Err(Error::OutcomeUnknown(_))));
+
+    let operations = fixture.disk.operations();
+    assert!(matches!(fixture.store.commit(second), Err(Error::Stopped(_))));
+    assert!(fixture.store.pack(fixture.table).is_err() && fixture.store.close().is_err());
+    assert_eq!((tables::rows(&fixture.view()).unwrap(), fixture.disk.operations()), (pairs(0..1, 0), operations));
+}
+
+#[test]
+fn a_commit_right_after_a_kill_in_a_checkpoint_survives_a_power_cut() {
+    for operation in 0..12 {
+        let Fixture { disk, clock, store, table } = Fixture::new(tables::definition("t", &PAIR, 1));
+        disk.plan(Some((disk.operations() + operation, Fault::Kill)));
+        let _ = store.checkpoint();
+        disk.plan(None);
+        let disk = disk.kill();
+        let fixture = Fixture { store: tables::open(&disk, &clock).unwrap(), disk, clock, table };
+        fixture.upsert(&pairs(0..1, 0));
+        for seed in 0..8 {
+            let disk = fixture.disk.image().after_power_loss(&mut StdRng::seed_from_u64(seed));
+            let view = tables::open(&disk, &fixture.clock).unwrap().snapshot().table(table).unwrap();
+            assert_eq!(tables::rows(&view).unwrap(), pairs(0..1, 0), "operation {operation}");
+        }
+    }
 }
