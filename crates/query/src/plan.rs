@@ -22,10 +22,11 @@ use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
 
-use crate::analyze::Analysis;
+use crate::analyze::{Analysis, blame_correlation};
 use crate::compiled::{batch, evaluate, evaluate_constant, physical};
 use crate::engine::Shared;
 use crate::error::{Translate, contained, panicked};
+use crate::optimize::physical_plan;
 use crate::table::schema;
 
 /// How far a query may run ahead of its reader.
@@ -102,7 +103,7 @@ impl Plan {
     }
 
     async fn optimize(&self, session: &SessionState) -> Result<Arc<dyn ExecutionPlan>> {
-        session.create_physical_plan(&self.logical).await.translate()
+        physical_plan(session, &self.logical).await.map_err(|error| blame_correlation(&self.logical, error)).translate()
     }
 
     /// Runs the query to its end, and gives the plan that did so.

@@ -21,6 +21,7 @@ use datafusion::prelude::SessionConfig;
 use tricklehouse_types::Result;
 
 use crate::error::Translate;
+use crate::optimize;
 use crate::restrain::Restrain;
 use crate::scan::ShareJoinKeys;
 
@@ -51,6 +52,7 @@ impl Sessions {
                 .with_config(config)
                 .with_runtime_env(Arc::clone(&environment))
                 .with_analyzer_rules(vec![Arc::new(ResolveGroupingFunction::new())])
+                .with_optimizer_rules(optimize::rules())
         };
         let quick = session(config.clone()).with_physical_optimizer_rule(Arc::new(ShareJoinKeys));
         let quick = quick.with_physical_optimizer_rule(Arc::new(Restrain)).build();

@@ -10,7 +10,7 @@ use datafusion::sql::sqlparser::ast::{self, BinaryOperator};
 use tricklehouse_types::{Result, SqlState, SqlType};
 
 use super::Analyzer;
-use super::coerce::operand_type;
+use super::coerce::{common_kind, operand_type};
 use super::operator::undefined_operator;
 use super::typed::{Kind, Typed};
 use crate::functions::cast::{Coercion, is_float, is_text};
@@ -74,9 +74,27 @@ impl Analyzer<'_> {
     }
 
     pub(super) fn in_list(&mut self, value: &ast::Expr, list: &[ast::Expr]) -> Result<Expr> {
-        let value = self.row(value)?;
-        let list = list.iter().map(|item| self.row(item)).collect::<Result<_>>()?;
+        let mut value = self.row(value)?;
+        let mut list = list.iter().map(|item| self.row(item)).collect::<Result<Vec<_>>>()?;
+        // PostgreSQL makes one array of the items that read no column, if there are several.
+        let is_constant = |item: &&mut Typed| !item.expr.any_column_refs();
+        let mut constants: Vec<_> = list.iter_mut().flatten().filter(is_constant).collect();
+        if let ([value], 2..) = (value.as_mut_slice(), constants.len()) {
+            let kind = common_kind("IN", constants.iter().map(|item| &**item).chain([&*value])).ok();
+            constants.extend(value.kind.is_untyped().then_some(value));
+            self.coerce_elements(constants, kind)?;
+        }
         self.compare_with_any(value, Operator::Eq, list)
+    }
+
+    /// Gives `items` the `kind` of their array, where that can change a comparison: a float rounds them,
+    /// and a quoted constant is read as that kind.
+    pub(super) fn coerce_elements(&mut self, items: Vec<&mut Typed>, kind: Option<Kind>) -> Result<()> {
+        let Some(element) = kind.and_then(Kind::scalar).filter(|element| !is_text(*element)) else { return Ok(()) };
+        for item in items.into_iter().filter(|item| is_float(element) || item.kind.is_untyped()) {
+            *item = self.coerce_kind(item.clone(), Kind::Scalar(element))?;
+        }
+        Ok(())
     }
 
     /// Whether `value` compares so with any of `rows`.

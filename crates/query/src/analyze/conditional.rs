@@ -1,19 +1,27 @@
 //! `CASE`, and the functions that are short for one. A branch that is not taken is not computed.
 
-use datafusion::common::tree_node::TreeNode;
+use datafusion::common::ScalarValue;
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::functions::core::expr_fn::nullif;
 use datafusion::logical_expr::utils::split_binary;
 use datafusion::logical_expr::{Case, Expr, Operator, binary_expr, lit};
 use datafusion::sql::sqlparser::ast;
-use tricklehouse_types::{Result, SqlType};
+use tricklehouse_types::{Result, SqlError, SqlType};
 
 use super::Analyzer;
 use super::compare::{all, any};
 use super::correlation::has_subquery;
+use super::first_known::first_known;
 use super::typed::{Kind, Typed};
 use crate::functions::arithmetic::divides_by_variable;
+use crate::functions::cast::is_float;
 use crate::functions::kernel::{Body, Kernel};
+use crate::syntax::depth::too_complex;
 
 const BOOLEAN: Kind = Kind::Scalar(SqlType::Boolean);
+
+/// A value that is both tested and given doubles the expression, at each level.
+const MAX_NESTED_TESTS: usize = 7;
 
 pub fn case(branches: Vec<(Expr, Expr)>, otherwise: Option<Expr>) -> Expr {
     let branches = branches.into_iter().map(|(test, value)| (Box::new(test), Box::new(value))).collect();
@@ -28,6 +36,42 @@ fn lazy_case(branches: Vec<(Expr, Expr)>, otherwise: Option<Expr>, kind: Kind) -
         plain => plain,
     };
     Typed::of_kind(expr, kind)
+}
+
+/// Whether `expr` costs nothing to repeat, and cannot fail.
+fn is_plain(expr: &Expr) -> bool {
+    match expr {
+        // Only a widening becomes one of DataFusion's casts.
+        Expr::Cast(cast) => is_plain(&cast.expr),
+        _ => matches!(expr, Expr::Column(_) | Expr::OuterReferenceColumn(..) | Expr::Literal(..)),
+    }
+}
+
+/// How many `CASE`s stand in each other's tests.
+#[recursive::recursive]
+fn nested_tests(expr: &Expr) -> usize {
+    let mut deepest = 0;
+    let _ = expr.apply(|node| {
+        let Expr::Case(case) = node else { return Ok(TreeNodeRecursion::Continue) };
+        let branches =
+            case.when_then_expr.iter().map(|(test, value)| (1 + nested_tests(test)).max(nested_tests(value)));
+        deepest = branches.chain(case.else_expr.as_deref().map(nested_tests)).fold(deepest, usize::max);
+        Ok(TreeNodeRecursion::Jump)
+    });
+    deepest
+}
+
+/// `CASE value WHEN …` compares bit by bit. Adding zero turns a float's -0 into 0.
+fn with_one_zero(value: Expr, kind: Kind) -> Expr {
+    match kind {
+        Kind::Scalar(SqlType::Real) => value + lit(0.0_f32),
+        Kind::Scalar(SqlType::Double) => value + lit(0.0_f64),
+        _ => value,
+    }
+}
+
+fn volatile_operand(construct: &str) -> SqlError {
+    SqlError::unsupported(format!("a volatile operand in this {construct}")).with_hint("Compute it in a subquery.")
 }
 
 /// What `test` looks for in a list, if it is an `IN` or a `NOT IN`.
@@ -76,9 +120,15 @@ impl Analyzer<'_> {
         otherwise: Option<&ast::Expr>,
     ) -> Result<Typed> {
         let operand = operand.map(|operand| self.expression(operand)).transpose()?;
+        let volatile = operand.as_ref().is_some_and(|operand| operand.expr.is_volatile());
         let mut tests = Vec::new();
         for branch in branches {
             tests.push(match &operand {
+                Some(operand) if volatile => {
+                    let candidate = self.expression(&branch.condition)?;
+                    let candidate = self.equal_as_it_is(operand, candidate)?.ok_or_else(|| volatile_operand("CASE"))?;
+                    with_one_zero(candidate, operand.kind)
+                }
                 Some(operand) => {
                     let (operand, candidate) = (self.copy(operand)?, self.expression(&branch.condition)?);
                     self.compare(operand, Operator::Eq, candidate)?
@@ -89,16 +139,25 @@ impl Analyzer<'_> {
         let values = self.expressions(branches.iter().map(|branch| &branch.result).chain(otherwise))?;
         let (mut values, kind) = self.unify("CASE", values)?;
         let otherwise = otherwise.and_then(|_| values.pop());
-        Ok(lazy_case(tests.into_iter().zip(values).collect(), otherwise, kind))
+        let mut result = lazy_case(tests.into_iter().zip(values).collect(), otherwise, kind);
+        // Every branch must see the same value.
+        if let (Expr::Case(case), true) = (&mut result.expr, volatile) {
+            case.expr = operand.map(|operand| Box::new(with_one_zero(operand.expr, operand.kind)));
+        }
+        Ok(result)
     }
 
     pub(super) fn coalesce(&mut self, values: Vec<Typed>) -> Result<Typed> {
         let (mut values, kind) = self.unify("COALESCE", values)?;
+        if let Some(at) = values.iter().rposition(|value| !is_plain(value)).filter(|at| at + 1 < values.len()) {
+            let operands = values.split_off(at);
+            values.push(first_known(operands, kind.arrow()));
+        }
         let last = values.pop();
         let mut branches = Vec::new();
         for value in values {
             let value = Typed::of_kind(value, kind);
-            branches.push((self.copy(&value)?.expr.is_not_null(), value.expr));
+            branches.push((self.copy_to_test("COALESCE", &value)?.expr.is_not_null(), value.expr));
         }
         Ok(if branches.is_empty() {
             Typed::of_kind(last.unwrap_or_default(), kind)
@@ -112,8 +171,39 @@ impl Analyzer<'_> {
             true => self.comparable(value, Operator::Eq, other.clone()).map(|[value, _]| value)?,
             false => value,
         };
-        let again = self.copy(&value)?;
+        // DataFusion's function names the value once. It compares bit by bit, and a float has two zeros.
+        if !is_plain(&value.expr)
+            && let Some(other) = self.equal_as_it_is(&value, other.clone())?
+        {
+            let twins = match other.as_literal() {
+                Some(ScalarValue::Float32(Some(0.0))) => vec![lit(0.0_f32), lit(-0.0_f32)],
+                Some(ScalarValue::Float64(Some(0.0))) => vec![lit(0.0_f64), lit(-0.0_f64)],
+                None if value.kind.scalar().is_some_and(is_float) => Vec::new(),
+                _ => vec![other],
+            };
+            if !twins.is_empty() {
+                return Ok(Typed::of_kind(twins.into_iter().fold(value.expr, nullif), value.kind));
+            }
+        }
+        let again = self.copy_to_test("NULLIF", &value)?;
         let equal = self.compare(again, Operator::Eq, other)?;
         Ok(Typed::of_kind(case(vec![(equal.is_not_true(), value.expr)], None), value.kind))
+    }
+
+    /// What `value` must equal to be `= other`, if that comparison takes `value` without a cast.
+    fn equal_as_it_is(&mut self, value: &Typed, other: Typed) -> Result<Option<Expr>> {
+        let stand_in = Expr::Column(self.fresh("operand"));
+        Ok(match self.compare(Typed { expr: stand_in.clone(), ..*value }, Operator::Eq, other)? {
+            Expr::BinaryExpr(test) if *test.left == stand_in => Some(*test.right),
+            _ => None,
+        })
+    }
+
+    /// A second use of `value`, for the test that decides whether `construct` gives it.
+    fn copy_to_test(&mut self, construct: &str, value: &Typed) -> Result<Typed> {
+        if value.expr.is_volatile() {
+            return Err(volatile_operand(construct));
+        }
+        if nested_tests(&value.expr) >= MAX_NESTED_TESTS { Err(too_complex()) } else { self.copy(value) }
     }
 }

@@ -112,8 +112,8 @@ impl Analyzer<'_> {
             [database, schema, table] if database == "main" => (Some(schema.as_str()), table),
             _ => return Err(SqlError::unsupported(format!("the reference {name} to another database"))),
         };
-        let cte = self.ctes.iter().rev().find(|cte| schema.is_none() && cte.name == *table);
-        let relation = match cte.map(|cte| cte.relation.clone()) {
+        let cte = if schema.is_none() { self.read_cte(table)? } else { None };
+        let relation = match cte {
             Some(Relation { plan, entries }) => {
                 let rows = Relation { plan: self.copy_plan(&plan)?, entries }.rows();
                 self.relation(rows)?

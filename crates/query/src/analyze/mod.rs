@@ -15,6 +15,7 @@ mod compare;
 mod conditional;
 mod correlation;
 mod expression;
+mod first_known;
 mod from;
 mod grouping;
 mod join;
@@ -38,7 +39,7 @@ use datafusion::logical_expr::{Expr, LogicalPlan, Projection};
 use datafusion::sql::sqlparser::ast;
 use tricklehouse_types::{Result, SqlError, SqlType, Value};
 
-pub use self::correlation::has_subquery;
+pub use self::correlation::{blame_correlation, has_subquery};
 use self::namespace::{Clause, Entry, Level, Relation};
 use self::query::Cte;
 use self::typed::{Kind, Typed};
@@ -109,7 +110,9 @@ pub fn query(
             outputs.push(expr.alias(analyzer.fresh(&name).name));
             types.push((name, sql_type));
         }
-        Ok((projection(plan, outputs)?, types))
+        let plan = projection(plan, outputs)?;
+        correlation::refuse_distant_reads(&plan)?;
+        Ok((plan, types))
     })
 }
 

@@ -162,7 +162,11 @@ impl Analyzer<'_> {
                 break;
             }
         }
+        let names_table = |level: &Level| level.entries.iter().any(|entry| entry.is_in(Some(&name)));
         Err(match table {
+            None if names_table(&self.level) || self.outer.iter().any(names_table) => {
+                SqlError::unsupported(format!("the whole row \"{name}\" as a value")).with_hint("Name its columns.")
+            }
             Some(table) if !table_exists => missing_table(table),
             Some(table) => SqlState::UNDEFINED_COLUMN.error(format!("column {table}.{name} does not exist")),
             None => SqlState::UNDEFINED_COLUMN.error(format!("column \"{name}\" does not exist")),

@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use arrow::datatypes::{Field, Schema};
+use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::common::{DFSchema, TableReference};
 use datafusion::datasource::cte_worktable::CteWorkTable;
 use datafusion::datasource::provider_as_source;
@@ -25,8 +26,17 @@ use crate::syntax::names::{identifier, parts};
 
 /// A query of a `WITH` list.
 pub struct Cte {
-    pub name: String,
-    pub relation: Relation,
+    name: String,
+    relation: Relation,
+    usage: Usage,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Usage {
+    Unread,
+    Read,
+    /// It stands for the last round's rows, in the recursive term that is being analyzed.
+    Recurring,
 }
 
 impl Analyzer<'_> {
@@ -112,6 +122,21 @@ impl Analyzer<'_> {
         Ok(Relation { plan: values_plan(rows, &entries)?, entries }.rows())
     }
 
+    /// The `WITH` query of this name. Each reader computes it anew, so it must give the same rows each time.
+    pub(super) fn read_cte(&mut self, name: &str) -> Result<Option<Relation>> {
+        let Some(at) = self.ctes.iter().rposition(|cte| cte.name == name) else { return Ok(None) };
+        let in_rounds = self.ctes[at + 1..].iter().any(|later| later.usage == Usage::Recurring);
+        let cte = &mut self.ctes[at];
+        if (cte.usage == Usage::Read || in_rounds) && is_volatile(&cte.relation.plan)? {
+            let shape = format!("reading the volatile WITH query \"{name}\" more than once");
+            return Err(SqlError::unsupported(shape).with_hint("Store its rows in a table first."));
+        }
+        if cte.usage == Usage::Unread {
+            cte.usage = Usage::Read;
+        }
+        Ok(Some(cte.relation.clone()))
+    }
+
     fn with(&mut self, with: &ast::With) -> Result<()> {
         let first = self.ctes.len();
         for cte in &with.cte_tables {
@@ -131,7 +156,7 @@ impl Analyzer<'_> {
                 let rows = self.query(&cte.query, &[])?;
                 rename(self.relation(rows)?, &cte.alias)?
             };
-            self.ctes.push(Cte { name, relation });
+            self.ctes.push(Cte { name, relation, usage: Usage::Unread });
         }
         Ok(())
     }
@@ -163,7 +188,8 @@ impl Analyzer<'_> {
         let plan = scan.build().translate()?;
         let scanned =
             entries.iter().zip(plan.schema().columns()).map(|(entry, column)| Entry { column, ..entry.clone() });
-        self.ctes.push(Cte { name: name.to_owned(), relation: Relation { entries: scanned.collect(), plan } });
+        let relation = Relation { entries: scanned.collect(), plan };
+        self.ctes.push(Cte { name: name.to_owned(), relation, usage: Usage::Recurring });
         let step = self.body(right, &[], &[])?;
         self.ctes.pop();
 
@@ -172,6 +198,12 @@ impl Analyzer<'_> {
         let plan = RecursiveQuery::try_new(work_name, Arc::new(start), Arc::new(step), distinct).translate()?;
         Ok(Relation { plan: LogicalPlan::RecursiveQuery(plan), entries })
     }
+}
+
+fn is_volatile(plan: &LogicalPlan) -> Result<bool> {
+    let stop_at =
+        |expr: &Expr| Ok(if expr.is_volatile() { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue });
+    Ok(plan.apply_with_subqueries(|node| node.apply_expressions(stop_at)).translate()? == TreeNodeRecursion::Stop)
 }
 
 fn nullable_schema(entries: &[Entry]) -> Schema {

@@ -12,6 +12,7 @@ use datafusion::logical_expr::{Aggregate, Expr, LogicalPlan, Operator, SortExpr,
 use datafusion::sql::sqlparser::ast::{self, BinaryOperator};
 use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value};
 
+use super::coerce::common_kind;
 use super::compare::{comparison_operator, ordering_key};
 use super::conditional::case;
 use super::correlation::{correlated_limit, is_correlated, is_total, refuse_totals, subquery};
@@ -118,7 +119,9 @@ impl Analyzer<'_> {
         let found = match right {
             ast::Expr::Subquery(query) => return self.any_row(left, sought, query, all, wanted),
             ast::Expr::Array(array) => {
-                let (left, elements) = (self.row(left)?, self.expressions(&array.elem)?);
+                let (left, mut elements) = (self.row(left)?, self.expressions(&array.elem)?);
+                let kind = common_kind("ARRAY", &elements).ok();
+                self.coerce_elements(elements.iter_mut().collect(), kind)?;
                 self.compare_with_any(left, sought, elements.into_iter().map(|element| vec![element]).collect())?
             }
             _ => match (self.expression(left)?, self.expression(right)?) {

@@ -71,3 +71,32 @@ fn joins_subqueries_groups_and_windows_give_the_rows_that_postgresql_gives() {
 fn a_wrong_query_has_the_sqlstate_that_postgresql_gives() {
     check(include_str!("cases/errors.sql"));
 }
+
+#[test]
+fn a_rewritten_query_keeps_its_answer() {
+    check(include_str!("cases/rewrites.sql"));
+}
+
+#[test]
+fn a_shape_that_would_get_a_wrong_answer_is_refused() {
+    let fixture = Fixture::new();
+    fixture.create("j", 0, "SELECT NULL::int AS x, 1 AS y");
+    let state = |sql: &str| fixture.try_rows(sql).map_err(|error| error.state().code());
+    for sql in [
+        "WITH q AS (SELECT random() r) SELECT a.r = b.r FROM q a, q b",
+        "WITH q AS (SELECT (SELECT random()) r), p AS (SELECT * FROM q) SELECT * FROM p, q",
+        "WITH RECURSIVE q AS (SELECT random() r), t AS (SELECT 1 n UNION SELECT 2 FROM t, q) SELECT * FROM t",
+        "SELECT (SELECT sum(c) FROM (SELECT count(*) c FROM j b WHERE b.y = a.y + 1) q) FROM j a",
+        "SELECT * FROM j a, LATERAL (SELECT c FROM j, (SELECT count(*) c FROM j b WHERE b.y = a.y + 1) q) l",
+        "SELECT 1 FROM j a WHERE EXISTS (SELECT FROM j b WHERE EXISTS (SELECT FROM j c WHERE c.y = a.y AND c.y = b.y))",
+        "SELECT 1 FROM j a WHERE y IN (SELECT y FROM j b WHERE y IN (SELECT y FROM j c WHERE c.y = a.y))",
+        "SELECT 1 FROM j a WHERE EXISTS (SELECT 1 FROM j b LEFT JOIN j c ON c.y = a.y WHERE b.y = a.y)",
+        "SELECT 1 FROM j a WHERE EXISTS (SELECT y FROM j b WHERE b.y = a.y EXCEPT SELECT 2)",
+        "SELECT coalesce(nullif(random(), 0.5), y + 1) FROM j",
+        "SELECT j FROM j",
+    ] {
+        assert_eq!(state(sql), Err("0A000"), "{sql}");
+    }
+    let doubling = (0..22).fold("x".to_owned(), |inner, _| format!("coalesce({inner}, 1 / y)"));
+    assert_eq!(state(&format!("SELECT {doubling} FROM j")), Err("54001"));
+}

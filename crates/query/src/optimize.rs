@@ -1,0 +1,106 @@
+//! DataFusion's logical optimizer, kept from the rewrites that change a query's answer.
+//!
+//! - A filter stays above an aggregate that gives a row for no input.
+//! - A volatile test is made once for each row that it was written for.
+//! - `IS NOT DISTINCT FROM` becomes a join's key only after the last rule has run. A join has one
+//!   setting for the NULLs of all its keys, and the rules move keys between joins without it.
+
+use std::sync::Arc;
+
+use datafusion::common::tree_node::Transformed;
+use datafusion::common::{NullEquality, Result};
+use datafusion::execution::SessionState;
+use datafusion::logical_expr::utils::{conjunction, split_conjunction};
+use datafusion::logical_expr::{Expr, Filter, LogicalPlan};
+use datafusion::optimizer::extract_equijoin_predicate::ExtractEquijoinPredicate;
+use datafusion::optimizer::push_down_filter::PushDownFilter;
+use datafusion::optimizer::{ApplyOrder, Optimizer, OptimizerConfig, OptimizerRule};
+use datafusion::physical_plan::ExecutionPlan;
+
+type Rule = Arc<dyn OptimizerRule + Send + Sync>;
+
+/// DataFusion's rules in their order, with ours in the place of those that they restrict.
+pub(crate) fn rules() -> Vec<Rule> {
+    let ours: [Rule; 2] = [Arc::new(PushFilters), Arc::new(PlainKeys)];
+    let replaced = |rule: Rule| ours.iter().find(|own| own.name() == rule.name()).cloned().unwrap_or(rule);
+    Optimizer::new().rules.into_iter().map(replaced).collect()
+}
+
+pub(crate) async fn physical_plan(session: &SessionState, plan: &LogicalPlan) -> Result<Arc<dyn ExecutionPlan>> {
+    let plan = session.optimize(plan)?;
+    let plan = plan.transform_up_with_subqueries(|node| with_keys(node, NullEquality::NullEqualsNull, session))?.data;
+    session.query_planner().create_physical_plan(&plan, session).await
+}
+
+/// Makes keys of the equalities in a join's filter, if they treat NULLs as `nulls` says.
+fn with_keys(plan: LogicalPlan, nulls: NullEquality, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
+    // A join that already matches NULLs must not be given the key of a plain equality.
+    if !matches!(&plan, LogicalPlan::Join(join) if join.null_equality == NullEquality::NullEqualsNothing) {
+        return Ok(Transformed::no(plan));
+    }
+    let keyed = ExtractEquijoinPredicate::new().rewrite(plan.clone(), config)?;
+    Ok(match &keyed.data {
+        LogicalPlan::Join(join) if join.null_equality == nulls => keyed,
+        _ => Transformed::no(plan),
+    })
+}
+
+#[derive(Debug)]
+struct PlainKeys;
+
+impl OptimizerRule for PlainKeys {
+    fn name(&self) -> &str {
+        "extract_equijoin_predicate"
+    }
+
+    fn apply_order(&self) -> Option<ApplyOrder> {
+        Some(ApplyOrder::BottomUp)
+    }
+
+    fn rewrite(&self, plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
+        with_keys(plan, NullEquality::NullEqualsNothing, config)
+    }
+}
+
+#[derive(Debug)]
+struct PushFilters;
+
+impl OptimizerRule for PushFilters {
+    fn name(&self) -> &str {
+        "push_down_filter"
+    }
+
+    fn apply_order(&self) -> Option<ApplyOrder> {
+        Some(ApplyOrder::TopDown)
+    }
+
+    fn rewrite(&self, plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
+        // DataFusion's rule merges a stack of filters and pushes it in one step.
+        let (mut tests, mut input) = (Vec::new(), &plan);
+        while let LogicalPlan::Filter(filter) = input {
+            tests.splice(..0, split_conjunction(&filter.predicate));
+            input = &filter.input;
+        }
+        let (held, free): (Vec<_>, Vec<_>) = tests.into_iter().partition(|test| stays_above(test, input));
+        if held.is_empty() {
+            return PushDownFilter::new().rewrite(plan, config);
+        }
+        if free.is_empty() {
+            return Ok(Transformed::no(plan));
+        }
+        // The lower filter is visited next, and goes on alone.
+        let mut layers = [free, held].into_iter().filter_map(|tests| conjunction(tests.into_iter().cloned()));
+        let filtered = |input, test| Filter::try_new(test, Arc::new(input)).map(LogicalPlan::Filter);
+        layers.try_fold(input.clone(), filtered).map(Transformed::yes)
+    }
+}
+
+fn stays_above(test: &Expr, input: &LogicalPlan) -> bool {
+    match input {
+        LogicalPlan::Aggregate(aggregate) if matches!(aggregate.group_expr[..], [] | [Expr::GroupingSet(_)]) => true,
+        LogicalPlan::Aggregate(_) | LogicalPlan::Distinct(_) | LogicalPlan::Window(_) | LogicalPlan::Join(_) => {
+            test.is_volatile()
+        }
+        _ => false,
+    }
+}
