@@ -1,10 +1,10 @@
 //! A Bloom filter that says that a key is not in a segment, from one 32-byte cell.
 //!
-//! The hash's high half picks the cell, and five bits of a remix pick one bit in each of its eight words. At 12
-//! bits a key, about one absent key in 200 passes.
+//! The hash's high half picks the cell, and five bits of a remix pick one bit in each of its eight words. At 16
+//! bits a key, about one absent key in 750 passes.
 
 const CELL_BYTES: usize = 32;
-const BITS_A_KEY: usize = 12;
+const BITS_A_KEY: usize = 16;
 /// The filter is stored and cached in pages of this size.
 pub(super) const PAGE_BYTES: usize = 16 << 10;
 
