@@ -180,3 +180,26 @@ SELECT x IN ('1.5', 2.0) AS found, '1.5' IN (1, 1.5) AS quoted FROM k
 = f|t
 = t|t
 = t|t
+
+-- What a join tells its scan keeps the NULLs that match.
+CREATE TABLE sparse AS SELECT nullif(n % 1000, 0) AS x FROM generate_series(1, 20000) n
+SELECT count(*) FROM k JOIN sparse s ON (k.x IS NOT DISTINCT FROM s.x)
+= count
+= 80
+SELECT x FROM k INTERSECT SELECT x FROM sparse
+= x
+= NULL
+= 2
+= 1
+
+-- Operands whose equality is not that of their bits, and arrays.
+SELECT nullif(y::text::char(3), '1') AS c, nullif(y * interval '1 day', '24 hours') AS i, nullif(y * 1.50, 1.5) AS n FROM k
+= c|i|n
+= NULL|NULL|NULL
+= NULL|NULL|NULL
+= NULL|NULL|NULL
+= 3  |3 days|4.50
+SELECT coalesce(ARRAY[y], NULL) AS a, coalesce(CASE WHEN y > 1 THEN ARRAY[y] END, array_agg(x)) AS b FROM k WHERE x = 2 GROUP BY y
+= a|b
+= {3}|{3}
+= {NULL}|{2}
