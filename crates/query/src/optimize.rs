@@ -7,15 +7,18 @@
 
 use std::sync::Arc;
 
-use datafusion::common::tree_node::Transformed;
+use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{NullEquality, Result};
 use datafusion::execution::SessionState;
+use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::utils::{conjunction, split_conjunction};
 use datafusion::logical_expr::{Expr, Filter, LogicalPlan};
 use datafusion::optimizer::extract_equijoin_predicate::ExtractEquijoinPredicate;
 use datafusion::optimizer::push_down_filter::PushDownFilter;
 use datafusion::optimizer::{ApplyOrder, Optimizer, OptimizerConfig, OptimizerRule};
 use datafusion::physical_plan::ExecutionPlan;
+
+use crate::functions::float;
 
 type Rule = Arc<dyn OptimizerRule + Send + Sync>;
 
@@ -29,7 +32,24 @@ pub(crate) fn rules() -> Vec<Rule> {
 pub(crate) async fn physical_plan(session: &SessionState, plan: &LogicalPlan) -> Result<Arc<dyn ExecutionPlan>> {
     let plan = session.optimize(plan)?;
     let plan = plan.transform_up_with_subqueries(|node| with_keys(node, NullEquality::NullEqualsNull, session))?.data;
+    let plan = plan.transform_up_with_subqueries(with_both_zeros)?.data;
     session.query_planner().create_physical_plan(&plan, session).await
+}
+
+/// The rules turn a chain of equalities into a set, which tells 0 from -0 as an equality does not.
+fn with_both_zeros(plan: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
+    let complete = |expr| match expr {
+        Expr::InList(set) if set.list.iter().any(float::is_zero) => {
+            let list = set.list.into_iter().flat_map(float::equals).collect();
+            Ok(Transformed::yes(set.expr.in_list(list, set.negated)))
+        }
+        other => Ok(Transformed::no(other)),
+    };
+    let names = NamePreserver::new(&plan);
+    plan.map_expressions(|expr| {
+        let name = names.save(&expr);
+        Ok(expr.transform_up(complete)?.update_data(|expr| name.restore(expr)))
+    })
 }
 
 /// Makes keys of the equalities in a join's filter, if they treat NULLs as `nulls` says.

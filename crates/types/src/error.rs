@@ -25,7 +25,10 @@ impl SqlState {
     pub const SUBSTRING_ERROR: Self = Self("22011");
     pub const INVALID_TIME_ZONE_DISPLACEMENT: Self = Self("22009");
     pub const DIVISION_BY_ZERO: Self = Self("22012");
+    pub const INVALID_PRECEDING_OR_FOLLOWING_SIZE: Self = Self("22013");
+    pub const INVALID_ARGUMENT_FOR_NTILE: Self = Self("22014");
     pub const INTERVAL_FIELD_OVERFLOW: Self = Self("22015");
+    pub const INVALID_ARGUMENT_FOR_NTH_VALUE: Self = Self("22016");
     pub const INVALID_REGULAR_EXPRESSION: Self = Self("2201B");
     pub const INVALID_ARGUMENT_FOR_LOGARITHM: Self = Self("2201E");
     pub const INVALID_ARGUMENT_FOR_POWER: Self = Self("2201F");

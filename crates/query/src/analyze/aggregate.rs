@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use arrow::datatypes::DataType;
-use datafusion::common::Column;
 use datafusion::common::tree_node::TreeNode;
+use datafusion::common::{Column, ScalarValue};
 use datafusion::logical_expr::expr::AggregateFunction;
 use datafusion::logical_expr::{AggregateUDF, Expr, ExprSchemable, SortExpr, lit};
-use tricklehouse_types::{Result, SqlState, SqlType};
+use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
 
 use super::call::{Call, given_types, undefined_function};
 use super::compare::ordering_key;
@@ -21,7 +21,7 @@ use crate::functions::arithmetic::Arithmetic;
 use crate::functions::cast::Coercion;
 use crate::functions::decimal::Shape;
 use crate::functions::stock::{self, arrow_cast};
-use crate::functions::{aggregate, sum, time};
+use crate::functions::{Overload, aggregate, float, float_sum, frame, gathered, sum, time};
 
 const ARGUMENT: Clause = Clause::plain("an aggregate's arguments");
 
@@ -101,13 +101,62 @@ impl Analyzer<'_> {
             _ => {
                 let overload = given_types(&arguments).and_then(|given| aggregate::overload(call.name, &given));
                 let Some(overload) = overload else { return Ok(None) };
-                let (function, arguments) = (stock::aggregate(call.name)?, self.coerce_arguments(overload, arguments)?);
-                let (arguments, fields) = stock::coerce(function.as_ref(), arguments, overload.arguments)?;
-                let returned = function.return_field(&fields).translate()?.data_type().clone();
-                let column = self.register(function, arguments, feed, returned.clone())?;
-                Typed::new(arrow_cast(column, &returned, overload.result.arrow()), overload.result)
+                let mut arguments = self.coerce_arguments(overload, arguments)?;
+                match call.name {
+                    "sum" => self.float_sum(arguments.remove(0), feed)?,
+                    "avg" => {
+                        let value = Typed::new(arguments.remove(0), SqlType::Double);
+                        let counted = self.copy(&value)?.expr;
+                        let total = self.float_sum(value.expr, feed.clone())?;
+                        let count = self.count(counted, feed)?;
+                        return self.arithmetic(Arithmetic::Divide, total, count);
+                    }
+                    "percentile_cont" => self.percentile(arguments.remove(0), &arguments[0], feed)?,
+                    _ => self.stock_aggregate(overload, arguments, feed)?,
+                }
             }
         }))
+    }
+
+    fn stock_aggregate(&mut self, overload: &Overload, arguments: Vec<Expr>, feed: Feed) -> Result<Typed> {
+        let function = stock::aggregate(overload.name)?;
+        let (arguments, fields) = stock::coerce(function.as_ref(), arguments, overload.arguments)?;
+        let returned = function.return_field(&fields).translate()?.data_type().clone();
+        let slides = feed.over.is_some() && overload.arguments.iter().all(|taken| *taken == SqlType::Double);
+        let function = if slides { frame::recomputed(function) } else { function };
+        let column = self.register(function, arguments, feed, returned.clone())?;
+        let result = arrow_cast(column, &returned, overload.result.arrow());
+        Ok(match overload.result {
+            SqlType::Double => Typed::call(float::settled(), vec![result]),
+            sql_type => Typed::new(result, sql_type),
+        })
+    }
+
+    fn float_sum(&mut self, value: Expr, feed: Feed) -> Result<Typed> {
+        let function = match feed {
+            Feed { distinct: true, .. } => gathered::distinct_sum(),
+            Feed { over: Some(_), .. } => frame::recomputed(float_sum::function()),
+            _ => float_sum::function(),
+        };
+        let feed = Feed { distinct: false, order_by: Vec::new(), ..feed };
+        Ok(Typed::new(self.register(function, vec![value], feed, DataType::Float64)?, SqlType::Double))
+    }
+
+    fn percentile(&mut self, value: Expr, fraction: &Expr, feed: Feed) -> Result<Typed> {
+        refuse([(feed.distinct, "DISTINCT with WITHIN GROUP")])?;
+        let (value, fraction) = match fraction.as_literal() {
+            Some(&ScalarValue::Float64(Some(fraction @ 0.0..=1.0))) => (value, fraction),
+            Some(ScalarValue::Float64(Some(fraction))) => {
+                let message = format!("percentile value {fraction} is not between 0 and 1");
+                return Err(SqlState::NUMERIC_VALUE_OUT_OF_RANGE.error(message));
+            }
+            // The result is NULL, but the query still has one row for each group.
+            Some(_) => (lit(ScalarValue::Float64(None)), 0.0),
+            None => return Err(SqlError::unsupported("a percentile's fraction that is not a constant")),
+        };
+        let function = gathered::percentile(fraction, feed.order_by.iter().any(|key| !key.asc));
+        let feed = Feed { order_by: Vec::new(), ..feed };
+        Ok(Typed::new(self.register(function, vec![value], feed, DataType::Float64)?, SqlType::Double))
     }
 
     fn integer_sum(&mut self, value: Typed, feed: Feed) -> Result<Expr> {

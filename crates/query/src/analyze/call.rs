@@ -102,6 +102,11 @@ impl Analyzer<'_> {
             ("mod", 2) => self.arithmetic(Arithmetic::Remainder, arguments.remove(0), arguments.remove(0)),
             ("greatest" | "least", 1..) => self.extreme(name, arguments),
             ("concat", 1..) | ("concat_ws", 2..) => self.concat(name, arguments).map(Some),
+            // A char(n) is kept without its padding, which counts here.
+            ("octet_length", 1) if let Kind::Scalar(of @ SqlType::Char(_)) = arguments[0].kind => {
+                let padded = Typed::call(text::shown(of), vec![arguments.remove(0).expr]);
+                self.try_call(name, vec![padded])
+            }
             ("pg_typeof", 1) => Ok(Some(Typed::constant(arguments[0].kind.to_string().into(), SqlType::Text))),
             ("date", 1) => {
                 let date = self.try_coerce(arguments.remove(0), SqlType::Date, Coercion::Explicit)?;
@@ -168,8 +173,12 @@ impl Analyzer<'_> {
     }
 
     fn concat(&mut self, name: &str, arguments: Vec<Typed>) -> Result<Typed> {
-        let texts = arguments.into_iter().map(|argument| match argument.kind {
-            Kind::Scalar(of) if !is_text(of) => Ok(text::shown(of).call(vec![argument.expr])),
+        // A separator is text, and so loses its padding.
+        let keeps_padding = |at: usize| at > 0 || name == "concat";
+        let texts = arguments.into_iter().enumerate().map(|(at, argument)| match argument.kind {
+            Kind::Scalar(of) if !is_text(of) || (matches!(of, SqlType::Char(_)) && keeps_padding(at)) => {
+                Ok(text::shown(of).call(vec![argument.expr]))
+            }
             _ => self.coerce(argument, SqlType::Text, Coercion::Explicit),
         });
         let texts = texts.collect::<Result<Vec<_>>>()?;

@@ -14,6 +14,7 @@ use super::coerce::{common_kind, operand_type};
 use super::operator::undefined_operator;
 use super::typed::{Kind, Typed};
 use crate::functions::cast::{Coercion, is_float, is_text};
+use crate::functions::float;
 use crate::functions::time::interval_length;
 use crate::syntax::depth::balanced;
 
@@ -34,6 +35,14 @@ pub fn ordering_key(value: Typed) -> Expr {
     match value.kind {
         Kind::Scalar(SqlType::Interval) => interval_length().call(vec![value.expr]),
         _ => value.expr,
+    }
+}
+
+/// What a value is tested for equality by. Sets and join filters go by bits, which differ for 0 and -0.
+pub fn equality_key(value: Typed) -> Expr {
+    match value.kind {
+        Kind::Scalar(of) if is_float(of) => float::key(of).call(vec![value.expr]),
+        _ => ordering_key(value),
     }
 }
 
@@ -115,7 +124,7 @@ impl Analyzer<'_> {
                         && test.right.as_literal().is_some()
                         && *probe.get_or_insert_with(|| test.left.clone()) == test.left =>
                 {
-                    constants.push(*test.right);
+                    constants.extend(float::equals(*test.right));
                 }
                 test => tests.push(test),
             }
@@ -163,6 +172,15 @@ impl Analyzer<'_> {
         };
         let columns = (beside_constant(&left, &right), beside_constant(&right, &left));
         let [left, right] = self.comparable(left, operator, right)?;
+        let is_float_column =
+            |value: &Typed| matches!(value.expr, Expr::Column(_)) && value.kind.scalar().is_some_and(is_float);
+        // These two may become the keys of a join.
+        if matches!(operator, Operator::Eq | Operator::IsNotDistinctFrom)
+            && is_float_column(&left)
+            && is_float_column(&right)
+        {
+            return Ok(binary_expr(equality_key(left), operator, equality_key(right)));
+        }
         let narrowed = match (columns, operator.swap()) {
             ((Some((column, own)), _), _) => self.narrowed(column, own, operator, &right)?,
             ((_, Some((column, own))), Some(swapped)) => self.narrowed(column, own, swapped, &left)?,

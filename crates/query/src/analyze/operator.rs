@@ -2,8 +2,7 @@
 
 use std::fmt::Display;
 
-use datafusion::common::ScalarValue;
-use datafusion::logical_expr::{Operator, binary_expr, lit};
+use datafusion::logical_expr::{Operator, binary_expr};
 use datafusion::sql::sqlparser::ast::{self, BinaryOperator};
 use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
 
@@ -11,10 +10,10 @@ use super::Analyzer;
 use super::coerce::operand_type;
 use super::compare::comparison_operator;
 use super::typed::{Kind, Typed, unlimited};
-use crate::functions::Overload;
 use crate::functions::arithmetic::Arithmetic;
 use crate::functions::cast::{Coercion, is_float, is_integer, is_text};
 use crate::functions::decimal::Shape;
+use crate::functions::{Overload, regexp};
 
 impl Analyzer<'_> {
     pub(super) fn binary(&mut self, left: &ast::Expr, operator: &BinaryOperator, right: &ast::Expr) -> Result<Typed> {
@@ -39,10 +38,7 @@ impl Analyzer<'_> {
         use BinaryOperator::*;
         let mut regex = |stock, left, right| {
             let [left, right] = self.text_operands(&operator.to_string(), left, right)?;
-            // DataFusion turns this one pattern into IS NOT NULL, which is false where the match is NULL.
-            let matches_all = right.as_literal().is_some_and(|pattern| pattern.try_as_str() == Some(Some(".*")));
-            let right = if matches_all { lit(ScalarValue::Utf8View(Some(".*?".into()))) } else { right };
-            Ok(Some(Typed::boolean(binary_expr(left, stock, right))))
+            Ok(Some(Typed::boolean(binary_expr(left, stock, regexp::pattern().call(vec![right])))))
         };
         match operator {
             PGRegexMatch => regex(Operator::RegexMatch, left, right),

@@ -10,6 +10,7 @@ use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
 use super::compare::ordering_key;
 use super::namespace::Clause;
 use super::typed::Typed;
+use super::window::peer_key;
 use super::{Analyzer, Rows, filter, projection, refuse};
 use crate::compiled::evaluate_constant;
 use crate::syntax::names::identifier;
@@ -34,9 +35,16 @@ impl Arrangement {
 }
 
 /// NULL sorts as the greatest value.
-fn sort_key(key: Typed, options: ast::OrderByOptions) -> SortExpr {
+pub fn sort_key(key: Typed, options: ast::OrderByOptions) -> SortExpr {
     let ascending = options.asc.unwrap_or(true);
     SortExpr::new(ordering_key(key), ascending, options.nulls_first.unwrap_or(!ascending))
+}
+
+/// Ties on the last key may come in any order, so it stays a plain column, by which a scan can prune.
+fn sort_order(keys: Vec<(Typed, ast::OrderByOptions)>) -> Vec<SortExpr> {
+    let count = keys.len();
+    let sorted = |(at, (key, options))| sort_key(if at + 1 < count { peer_key(key) } else { key }, options);
+    keys.into_iter().enumerate().map(sorted).collect()
 }
 
 pub fn limited(plan: LogicalPlan, skip: Option<i64>, fetch: Option<i64>) -> LogicalPlan {
@@ -56,7 +64,7 @@ pub fn distinct(plan: LogicalPlan) -> LogicalPlan {
 impl Analyzer<'_> {
     /// The keys of an aggregate or a window, which cannot name outputs.
     pub(super) fn sort_keys(&mut self, keys: &[ast::OrderByExpr]) -> Result<Vec<SortExpr>> {
-        keys.iter().map(|key| Ok(sort_key(self.expression(&key.expr)?, key.options))).collect()
+        keys.iter().map(|key| Ok((self.expression(&key.expr)?, key.options))).collect::<Result<_>>().map(sort_order)
     }
 
     pub(super) fn output_order(
@@ -112,7 +120,7 @@ impl Analyzer<'_> {
         let has_hidden_keys = computed.len() > columns.len();
         let mut plan = projection(plan, computed.into_iter().map(|(expr, column)| expr.alias(column.name)).collect())?;
         let Arrangement { duplicates, order } = arrangement;
-        let sort: Vec<_> = order.iter().map(|(key, options)| sort_key(key.clone(), *options)).collect();
+        let sort = sort_order(order.clone());
         let refusal = |message| Err(SqlState::INVALID_COLUMN_REFERENCE.error(message));
         match duplicates {
             Duplicates::Keep => {}
@@ -121,6 +129,7 @@ impl Analyzer<'_> {
             }
             Duplicates::Drop => plan = distinct(plan),
             Duplicates::DropBy(keys) => {
+                let peers = keys.iter().map(|key| peer_key(key.clone()).expr).collect();
                 let keys: Vec<_> = keys.into_iter().map(|key| key.expr).collect();
                 let leading = order.iter().take_while(|(key, _)| keys.contains(&key.expr)).count();
                 if leading < order.len()
@@ -128,7 +137,7 @@ impl Analyzer<'_> {
                 {
                     return refusal("SELECT DISTINCT ON expressions must match initial ORDER BY expressions");
                 }
-                let (numbered, number) = self.numbered(plan, keys, sort[leading..].to_vec())?;
+                let (numbered, number) = self.numbered(plan, peers, sort[leading..].to_vec())?;
                 plan = filter(numbered, Expr::Column(number).eq(lit(1_u64)))?;
             }
         }

@@ -13,7 +13,7 @@ use datafusion::sql::sqlparser::ast::{self, BinaryOperator};
 use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value};
 
 use super::coerce::common_kind;
-use super::compare::{comparison_operator, ordering_key};
+use super::compare::{comparison_operator, equality_key};
 use super::conditional::case;
 use super::correlation::{correlated_limit, is_correlated, is_total, refuse_totals, subquery};
 use super::expression::negate_if;
@@ -161,7 +161,7 @@ impl Analyzer<'_> {
         let one_equality = operator == Operator::Eq && left.len() == 1;
         let only_found = wanted == Wanted::Truth && !negated;
         if one_equality && only_found && self.level.clause.is_filter {
-            let [left, right] = self.comparable(left.remove(0), operator, right.remove(0))?.map(ordering_key);
+            let [left, right] = self.comparable(left.remove(0), operator, right.remove(0))?.map(equality_key);
             let plan = projection(plan, vec![right.alias(self.fresh("element").name)])?;
             return Ok(Expr::InSubquery(InSubquery::new(Box::new(left), subquery(plan)?, false)));
         }

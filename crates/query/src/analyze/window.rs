@@ -6,17 +6,20 @@ use arrow::datatypes::DataType;
 use datafusion::common::{Column, ScalarValue};
 use datafusion::logical_expr::expr::{WindowFunction, WindowFunctionParams};
 use datafusion::logical_expr::{
-    Expr, LogicalPlan, SortExpr, Window, WindowFrame, WindowFrameBound, WindowFrameUnits, WindowFunctionDefinition,
+    Expr, LogicalPlan, SortExpr, Window, WindowFrame, WindowFrameBound, WindowFrameUnits, WindowFunctionDefinition, lit,
 };
 use datafusion::sql::sqlparser::ast::{self, NamedWindowExpr, WindowType};
-use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
+use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value};
 
 use super::call::{Call, undefined_function};
 use super::namespace::{Clause, Computed};
+use super::order::sort_key;
 use super::typed::{Kind, Typed};
 use super::{Analyzer, Arguments, refuse};
 use crate::error::Translate;
-use crate::functions::cast::{Coercion, rank};
+use crate::functions::cast::{Coercion, is_float, is_integer, rank};
+use crate::functions::decimal::Shape;
+use crate::functions::float;
 use crate::functions::stock::{self, arrow_cast};
 use crate::syntax::names::identifier;
 
@@ -65,9 +68,11 @@ impl Analyzer<'_> {
         let (arguments, returned, kind) = match (name, given.len()) {
             (_, 0) if RANKS.contains(&name) => (Vec::new(), DataType::UInt64, Kind::Scalar(SqlType::BigInt)),
             ("percent_rank" | "cume_dist", 0) => (Vec::new(), DataType::Float64, Kind::Scalar(SqlType::Double)),
-            ("ntile", 1) => {
-                (vec![self.row_count(name, given.remove(0))?], DataType::UInt64, Kind::Scalar(SqlType::Integer))
-            }
+            ("ntile", 1) => match self.row_count(name, given.remove(0))? {
+                None => return Ok(Typed::constant(Value::Null, SqlType::Integer)),
+                Some(..=0) => return Err(not_positive(name, SqlState::INVALID_ARGUMENT_FOR_NTILE)),
+                Some(tiles) => (vec![lit(tiles)], DataType::UInt64, Kind::Scalar(SqlType::Integer)),
+            },
             ("first_value" | "last_value", 1) | ("nth_value", 2) | ("lag" | "lead", 1..=3) => {
                 let count = (given.len() > 1).then(|| self.row_count(name, given.remove(1))).transpose()?;
                 let (mut arguments, kind) = self.unify(name, given)?;
@@ -75,7 +80,14 @@ impl Analyzer<'_> {
                     arguments.get(1).is_some_and(|default| default.as_literal().is_none()),
                     "a default that is not a constant",
                 )])?;
-                arguments.splice(1..1, count);
+                match count {
+                    Some(None) => return self.coerce_kind(Typed::untyped(None), kind),
+                    Some(Some(..=0)) if name == "nth_value" => {
+                        return Err(not_positive(name, SqlState::INVALID_ARGUMENT_FOR_NTH_VALUE));
+                    }
+                    Some(Some(count)) => arguments.insert(1, lit(count)),
+                    None => {}
+                }
                 (arguments, kind.arrow(), kind)
             }
             _ => return Err(undefined_function(name, given.iter().map(|argument| argument.kind))),
@@ -84,10 +96,12 @@ impl Analyzer<'_> {
         Ok(Typed::of_kind(arrow_cast(column, &returned, kind.arrow()), kind))
     }
 
-    fn row_count(&mut self, function: &str, count: Typed) -> Result<Expr> {
-        let count = self.argument_of(function, count, SqlType::Integer)?;
-        refuse([(count.as_literal().is_none(), "a window function's count that is not a constant")])?;
-        Ok(arrow_cast(count, &DataType::Int32, DataType::Int64))
+    /// `None` for NULL.
+    fn row_count(&mut self, function: &str, count: Typed) -> Result<Option<i64>> {
+        match self.argument_of(function, count, SqlType::Integer)?.as_literal() {
+            Some(ScalarValue::Int32(count)) => Ok(count.map(i64::from)),
+            _ => Err(SqlError::unsupported("a window function's count that is not a constant")),
+        }
     }
 
     pub(super) fn register_window(
@@ -117,17 +131,20 @@ impl Analyzer<'_> {
             WindowType::WindowSpec(spec) => completed(known, spec)?,
         };
         self.within(Clause::WINDOW, |this| {
-            let partition_by = this.expressions(&spec.partition_by)?.into_iter().map(|key| key.expr);
+            let partition_by = this.expressions(&spec.partition_by)?.into_iter().map(|key| peer_key(key).expr);
             let partition_by = partition_by.filter(|key| key.as_literal().is_none()).collect();
+            let mut keys = this.expressions(spec.order_by.iter().map(|key| &key.expr))?;
             let frame = match &spec.window_frame {
-                Some(frame) => this.frame(frame, &spec.order_by)?,
-                None => WindowFrame::new((!spec.order_by.is_empty()).then_some(false)),
+                Some(frame) => this.frame(frame, &mut keys)?,
+                None => WindowFrame::new((!keys.is_empty()).then_some(false)),
             };
-            Ok(Over { partition_by, order_by: this.sort_keys(&spec.order_by)?, frame })
+            let order_by = keys.into_iter().zip(&spec.order_by).map(|(key, by)| sort_key(peer_key(key), by.options));
+            Ok(Over { partition_by, order_by: order_by.collect(), frame })
         })
     }
 
-    fn frame(&mut self, frame: &ast::WindowFrame, order_by: &[ast::OrderByExpr]) -> Result<WindowFrame> {
+    /// Widens the key of a `RANGE` with offsets.
+    fn frame(&mut self, frame: &ast::WindowFrame, order_by: &mut [Typed]) -> Result<WindowFrame> {
         use ast::WindowFrameBound::{CurrentRow, Following, Preceding};
         let (units, start, end) =
             (frame.units.into(), &frame.start_bound, frame.end_bound.as_ref().unwrap_or(&CurrentRow));
@@ -140,16 +157,23 @@ impl Analyzer<'_> {
         ) {
             return Err(windowing("a frame cannot end before it starts"));
         }
-        let mut bound = |bound: &ast::WindowFrameBound| {
-            Ok::<_, SqlError>(match bound {
-                CurrentRow => WindowFrameBound::CurrentRow,
-                Preceding(offset) => {
-                    WindowFrameBound::Preceding(self.frame_offset(units, offset.as_deref(), order_by)?)
-                }
-                Following(offset) => {
-                    WindowFrameBound::Following(self.frame_offset(units, offset.as_deref(), order_by)?)
-                }
-            })
+        let offsets = [start, end].into_iter().filter_map(|bound| match bound {
+            CurrentRow => None,
+            Preceding(offset) | Following(offset) => offset.as_deref(),
+        });
+        let offsets: Vec<_> = offsets.collect();
+        let offset_type = match (units, &mut *order_by) {
+            (WindowFrameUnits::Range, [key]) if !offsets.is_empty() => self.widen_range_key(key, &offsets)?,
+            (WindowFrameUnits::Range, _) if !offsets.is_empty() => {
+                return Err(windowing("RANGE with an offset requires exactly one ORDER BY column"));
+            }
+            _ => SqlType::BigInt,
+        };
+        let mut offset = |offset: &Option<Box<ast::Expr>>| self.frame_offset(units, offset.as_deref(), offset_type);
+        let mut bound = |bound: &ast::WindowFrameBound| match bound {
+            CurrentRow => Ok(WindowFrameBound::CurrentRow),
+            Preceding(rows) => offset(rows).map(WindowFrameBound::Preceding),
+            Following(rows) => offset(rows).map(WindowFrameBound::Following),
         };
         let (start, end) = (bound(start)?, bound(end)?);
         match (units, order_by) {
@@ -160,34 +184,58 @@ impl Analyzer<'_> {
         }
     }
 
+    /// DataFusion adds an offset in the key's own type, so `key` gets one in which that neither rounds nor
+    /// overflows. Gives the type for the offsets.
+    fn widen_range_key(&mut self, key: &mut Typed, offsets: &[&ast::Expr]) -> Result<SqlType> {
+        let kind = key.kind;
+        let (wide, offset_type) = match (kind.scalar(), key.shape()) {
+            (Some(own), _) if is_float(own) => (SqlType::Double, SqlType::Double),
+            (Some(SqlType::Date), _) => (SqlType::Timestamp, SqlType::Interval),
+            (Some(own), _) if rank(own).0 == SqlType::TimestampTz => (own, SqlType::Interval),
+            (Some(own), Some(mut shape)) => {
+                let widest = if is_integer(own) { SqlType::BigInt } else { SqlType::Numeric };
+                for offset in offsets {
+                    let offset = self.expression(offset)?;
+                    let (given, written) = (offset.kind, offset.shape());
+                    self.try_coerce(offset, widest, Coercion::Implicit)?.ok_or_else(|| {
+                        SqlError::unsupported(format!("RANGE on the type {kind} with an offset of the type {given}"))
+                    })?;
+                    shape = shape.union(written.or(Shape::of(widest)).unwrap_or(shape));
+                }
+                let wide = match shape.digits() {
+                    ..=18 if is_integer(own) => SqlType::BigInt,
+                    ..SqlType::MAX_PRECISION => {
+                        SqlType::Decimal { precision: SqlType::MAX_PRECISION, scale: shape.scale }
+                    }
+                    _ => SqlType::Numeric,
+                };
+                (wide, wide)
+            }
+            _ => return Err(SqlError::unsupported(format!("RANGE with an offset on the type {kind}"))),
+        };
+        *key = self.coerce_kind(key.clone(), Kind::Scalar(wide))?;
+        Ok(offset_type)
+    }
+
     fn frame_offset(
         &mut self,
         units: WindowFrameUnits,
         offset: Option<&ast::Expr>,
-        order_by: &[ast::OrderByExpr],
+        sql_type: SqlType,
     ) -> Result<ScalarValue> {
         let Some(offset) = offset else { return Ok(ScalarValue::UInt64(None)) };
-        let sql_type = match (units, order_by) {
-            (WindowFrameUnits::Range, [key]) => match self.expression(&key.expr)?.kind {
-                Kind::Scalar(key) if key.is_number() => key,
-                Kind::Scalar(key) if rank(key).0 == SqlType::TimestampTz => SqlType::Interval,
-                kind => return Err(SqlError::unsupported(format!("RANGE with an offset on the type {kind}"))),
-            },
-            (WindowFrameUnits::Range, _) => {
-                return Err(windowing("RANGE with an offset requires exactly one ORDER BY column"));
-            }
-            _ => SqlType::BigInt,
-        };
         let offset = self.expression(offset)?;
         let offset = self.coerce(offset, sql_type, Coercion::Assignment)?;
         let zero = ScalarValue::new_zero(&sql_type.arrow()).translate()?;
         let offset = match offset.as_literal() {
+            Some(ScalarValue::Float64(Some(offset))) if !offset.is_finite() => {
+                return Err(SqlError::unsupported("a frame's offset that is not finite"));
+            }
             Some(offset) if *offset >= zero => offset.clone(),
             Some(_) if matches!(self.arguments, Arguments::Absent) => zero,
             _ => {
-                return Err(
-                    SqlState::INVALID_PARAMETER_VALUE.error("a frame's offset must be a constant that is not negative")
-                );
+                return Err(SqlState::INVALID_PRECEDING_OR_FOLLOWING_SIZE
+                    .error("a frame's offset must be a constant that is not negative"));
             }
         };
         if units == WindowFrameUnits::Range { Ok(offset) } else { offset.cast_to(&DataType::UInt64).translate() }
@@ -244,6 +292,18 @@ fn completed(known: &[ast::NamedWindowDefinition], spec: &ast::WindowSpec) -> Re
     }
     base.order_by.extend_from_slice(&spec.order_by);
     Ok(ast::WindowSpec { window_frame: spec.window_frame.clone(), ..base })
+}
+
+/// `key` in a form whose bits are the same for values that are equal.
+pub fn peer_key(key: Typed) -> Typed {
+    match key.kind {
+        Kind::Scalar(of) if is_float(of) => Typed::call(float::key(of), vec![key.expr]),
+        _ => key,
+    }
+}
+
+fn not_positive(function: &str, state: SqlState) -> SqlError {
+    state.error(format!("argument of {function} must be greater than zero"))
 }
 
 fn windowing(message: impl Into<String>) -> SqlError {

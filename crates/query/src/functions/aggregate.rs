@@ -1,4 +1,5 @@
-//! The aggregates of DataFusion's that have fixed signatures. Sums are in [`super::sum`].
+//! The aggregates that have fixed signatures. The analyzer gives sums, averages and percentiles functions of
+//! our own; the others are DataFusion's.
 
 use tricklehouse_types::SqlType::{self, BigInt, Boolean, Double, Integer, SmallInt, Text};
 

@@ -9,6 +9,7 @@ use arrow::datatypes::{Decimal128Type, Decimal256Type, Int16Type, Int32Type, Int
 use tricklehouse_types::{Result, SqlError, SqlType, Value};
 
 use super::decimal::{Exact, Shape, out_of_range, ten_to};
+use super::float::one_nan;
 use super::kernel::{Body, Kernel, Row};
 use super::time::MICROS_PER_DAY;
 
@@ -95,7 +96,10 @@ impl Coercion {
                 let end = text.char_indices().nth(length as usize).map_or(text.len(), |(end, _)| end);
                 to.parse_text(&text[..end])?.into_owned()
             }
-            (Value::Text(text), _) => to.parse_text(&text)?.into_owned(),
+            (Value::Text(text), _) => match to.parse_text(&text)? {
+                Value::Float(value) => Value::Float(one_nan(value)),
+                value => value.into_owned(),
+            },
             (Value::Boolean(value), Integer) => Value::Int(value.into()),
             (Value::Boolean(value), _) if is_text(to) => self.convert(value.to_string().into(), Text, to)?,
             (value, _) if is_text(to) => self.convert(from.display(&value).into(), Text, to)?,

@@ -2,6 +2,7 @@
 //!
 //! - Two kernels with the same name and types are the same function.
 //! - A column of one row stands for a constant, whatever the length of the others.
+//! - A NaN that a cell function gives becomes the positive one.
 
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use datafusion::logical_expr::{
 use tricklehouse_types::{ColumnBuilder, ColumnReader, Result, SqlType, Value};
 
 use super::decimal::Exact;
+use super::float::one_nan;
 use crate::error::raise;
 
 pub type CellFunction = fn(&Row<'_>) -> Result<Value<'static>>;
@@ -109,7 +111,10 @@ impl Kernel {
             if cells.iter().any(Value::is_null) {
                 results.push(&Value::Null)?;
             } else {
-                results.push(&function(&Row { kernel: self, cells: &cells })?)?;
+                results.push(&match function(&Row { kernel: self, cells: &cells })? {
+                    Value::Float(result) => Value::Float(one_nan(result)),
+                    result => result,
+                })?;
             }
         }
         Ok(results.finish())

@@ -9,9 +9,16 @@ pub mod arithmetic;
 pub mod calendar;
 pub mod cast;
 pub mod decimal;
+pub mod extreme;
+pub mod float;
+pub mod float_sum;
+pub mod fold;
+pub mod frame;
+pub mod gathered;
 pub mod kernel;
 pub mod list;
 pub mod math;
+pub mod regexp;
 pub mod series;
 pub mod stock;
 pub mod sum;
@@ -24,7 +31,8 @@ use tricklehouse_types::{Result, SqlType};
 use self::cast::{Coercion, rank};
 use self::kernel::{Body, CellFunction, Kernel};
 
-const FAMILIES: [&[Overload]; 4] = [math::OVERLOADS, text::OVERLOADS, time::OVERLOADS, calendar::OVERLOADS];
+const FAMILIES: [&[Overload]; 5] =
+    [math::OVERLOADS, text::OVERLOADS, regexp::OVERLOADS, time::OVERLOADS, calendar::OVERLOADS];
 
 /// PostgreSQL's everyday functions that we lack. They are refused as such, and not as misspelt.
 pub const LACKING: &str = "to_char to_date to_number age format make_interval make_time make_timestamp justify_days \

@@ -8,6 +8,7 @@ use datafusion::logical_expr::type_coercion::functions::{UDFCoercionExt, fields_
 use datafusion::logical_expr::{AggregateUDF, Cast, Expr, ReturnFieldArgs, ScalarUDF, WindowUDF};
 use tricklehouse_types::{Result, SqlError, SqlType};
 
+use super::extreme;
 use crate::error::Translate;
 
 type Registry<T> = LazyLock<HashMap<String, Arc<T>>>;
@@ -36,7 +37,8 @@ fn find<T>(registry: &Registry<T>, name: &str) -> Result<Arc<T>> {
 }
 
 pub fn aggregate(name: &str) -> Result<Arc<AggregateUDF>> {
-    find(&AGGREGATES, name)
+    let function = find(&AGGREGATES, name)?;
+    Ok(if matches!(name, "min" | "max") { extreme::function(function) } else { function })
 }
 
 pub fn window(name: &str) -> Result<Arc<WindowUDF>> {

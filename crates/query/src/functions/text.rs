@@ -3,20 +3,20 @@
 use std::borrow::Cow;
 
 use tricklehouse_types::SqlType::{BigInt, Boolean, Bytea, Integer, Text};
-use tricklehouse_types::{Result, SqlState, SqlType, Value};
+use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value};
 
 use super::kernel::{Body, Kernel, Row};
 use super::{Overload, own, stock};
 
 /// The longest text that a function builds from a count. A failed allocation would end the process.
-const MAX_BUILT_BYTES: i64 = 256 << 20;
+pub const MAX_BUILT_BYTES: i64 = 256 << 20;
 
 pub const OVERLOADS: &[Overload] = &[
     stock("ascii", &[Text], Integer),
     stock("bit_length", &[Text], Integer),
     stock("btrim", &[Text], Text),
     stock("btrim", &[Text, Text], Text),
-    stock("chr", &[Integer], Text),
+    own("chr", &[Integer], Text, character),
     stock("decode", &[Text, Text], Bytea),
     stock("encode", &[Bytea, Text], Text),
     stock("initcap", &[Text], Text),
@@ -34,11 +34,6 @@ pub const OVERLOADS: &[Overload] = &[
     own("octet_length", &[Bytea], Integer, |row| Ok(Value::Int(row.bytes(0).len() as i64))),
     stock("overlay", &[Text, Text, Integer], Text),
     stock("overlay", &[Text, Text, Integer, Integer], Text),
-    stock("regexp_count", &[Text, Text], Integer),
-    stock("regexp_like", &[Text, Text], Boolean),
-    stock("regexp_like", &[Text, Text, Text], Boolean),
-    stock("regexp_replace", &[Text, Text, Text], Text),
-    stock("regexp_replace", &[Text, Text, Text, Text], Text),
     own("repeat", &[Text, Integer], Text, |row| Ok(row.text(0).repeat(count(row.int(1), row.text(0).len())?).into())),
     stock("replace", &[Text, Text, Text], Text),
     stock("reverse", &[Text], Text),
@@ -72,7 +67,23 @@ pub fn shown(of: SqlType) -> Kernel {
 fn count(asked: i64, bytes_each: usize) -> Result<usize> {
     match asked.max(0) {
         count if count * bytes_each as i64 <= MAX_BUILT_BYTES => Ok(count as usize),
-        _ => Err(SqlState::PROGRAM_LIMIT_EXCEEDED.error("requested length too large")),
+        _ => Err(too_long()),
+    }
+}
+
+pub fn too_long() -> SqlError {
+    SqlState::PROGRAM_LIMIT_EXCEEDED.error("requested length too large")
+}
+
+fn character(row: &Row<'_>) -> Result<Value<'static>> {
+    let code = row.int(0);
+    match u32::try_from(code).map(char::from_u32) {
+        Err(_) => Err(SqlState::INVALID_PARAMETER_VALUE.error("character number must be positive")),
+        Ok(Some('\0')) => Err(SqlState::PROGRAM_LIMIT_EXCEEDED.error("null character not permitted")),
+        Ok(None) => {
+            Err(SqlState::PROGRAM_LIMIT_EXCEEDED.error(format!("requested character not valid for encoding: {code}")))
+        }
+        Ok(Some(character)) => Ok(character.to_string().into()),
     }
 }
 

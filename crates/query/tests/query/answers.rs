@@ -68,6 +68,11 @@ fn joins_subqueries_groups_and_windows_give_the_rows_that_postgresql_gives() {
 }
 
 #[test]
+fn floats_frames_and_patterns_keep_to_postgresql_at_their_edges() {
+    check(include_str!("cases/functions.sql"));
+}
+
+#[test]
 fn a_wrong_query_has_the_sqlstate_that_postgresql_gives() {
     check(include_str!("cases/errors.sql"));
 }
