@@ -122,8 +122,8 @@ builders! {
     SmallInt(Int16Builder): SqlType::SmallInt, Value::Int(cell) => *cell as i16;
     Integer(Int32Builder): SqlType::Integer, Value::Int(cell) => *cell as i32;
     BigInt(Int64Builder): SqlType::BigInt, Value::Int(cell) => *cell;
-    Real(Float32Builder): SqlType::Real, Value::Float(cell) => *cell as f32;
-    Double(Float64Builder): SqlType::Double, Value::Float(cell) => *cell;
+    Real(Float32Builder): SqlType::Real, Value::Float(cell) => one_nan(*cell) as f32;
+    Double(Float64Builder): SqlType::Double, Value::Float(cell) => one_nan(*cell);
     Decimal(Decimal128Builder): SqlType::Decimal { .. }, Value::Decimal(cell) => *cell;
     Numeric(Decimal256Builder): SqlType::Numeric, Value::Numeric(cell) => *cell;
     Text(StringViewBuilder): SqlType::Text | SqlType::Varchar(_) | SqlType::Char(_), Value::Text(cell) => cell;
@@ -164,6 +164,11 @@ impl ColumnBuilder {
         }
         Ok(builder.finish())
     }
+}
+
+/// A NaN may come with its sign set, as that of `inf - inf` does, and Arrow would then sort it first, not last.
+pub fn one_nan(value: f64) -> f64 {
+    if value.is_nan() { f64::NAN } else { value }
 }
 
 #[cold]

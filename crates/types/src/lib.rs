@@ -18,7 +18,7 @@ mod text;
 mod time;
 mod value;
 
-pub use column::{ColumnBuilder, ColumnReader};
+pub use column::{ColumnBuilder, ColumnReader, one_nan};
 pub use error::{Result, SqlError, SqlState};
 pub use sql_type::SqlType;
 pub use string::utf8;

@@ -9,14 +9,10 @@ use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::{Float32Type, Float64Type};
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{Expr, lit};
+pub use tricklehouse_types::one_nan;
 use tricklehouse_types::{Result, SqlType, Value};
 
 use super::kernel::{Body, Kernel};
-
-/// The processor's own NaN, such as that of `inf - inf`, may have its sign set.
-pub fn one_nan(value: f64) -> f64 {
-    if value.is_nan() { f64::NAN } else { value }
-}
 
 /// Gives a double that DataFusion computed the positive NaN, as every kernel does with its results.
 pub fn settled() -> Kernel {

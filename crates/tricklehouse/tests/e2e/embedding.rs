@@ -160,3 +160,12 @@ async fn a_prepared_insert_follows_the_columns_of_the_table_that_it_reads() {
     }
     assert_eq!(rows(&mut session, "SELECT y FROM t ORDER BY y", &[]).await, ["0", "0", "7"]);
 }
+
+#[tokio::test]
+async fn a_nan_that_arrives_with_its_sign_set_is_still_the_greatest_value() {
+    let folder = TempDir::new().unwrap();
+    let (_warehouse, mut session) = open(&folder, None);
+    rows(&mut session, "CREATE TABLE t (d float8, r real)", &[]).await;
+    rows(&mut session, "INSERT INTO t VALUES ($1, $1), (1, 1)", &[Value::Float(-f64::NAN)]).await;
+    assert_eq!(rows(&mut session, "SELECT count(*) FROM t WHERE d > 0 AND r > 0", &[]).await, ["2"]);
+}
