@@ -13,6 +13,7 @@ use super::Analyzer;
 use super::coerce::{common_kind, operand_type};
 use super::operator::undefined_operator;
 use super::typed::{Kind, Typed};
+use super::window::peer_key;
 use crate::functions::cast::{Coercion, is_float, is_text};
 use crate::functions::float;
 use crate::functions::time::interval_length;
@@ -40,10 +41,7 @@ pub fn ordering_key(value: Typed) -> Expr {
 
 /// What a value is tested for equality by. Sets and join filters go by bits, which differ for 0 and -0.
 pub fn equality_key(value: Typed) -> Expr {
-    match value.kind {
-        Kind::Scalar(of) if is_float(of) => float::key(of).call(vec![value.expr]),
-        _ => ordering_key(value),
-    }
+    ordering_key(peer_key(value))
 }
 
 pub fn all(tests: Vec<Expr>) -> Expr {

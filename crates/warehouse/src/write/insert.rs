@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 use tricklehouse_query::sqlparser::ast::{Expr, Query, SetExpr};
-use tricklehouse_store::{Column, TableDef, Transaction};
+use tricklehouse_store::{Column, OnConflict, TableDef, Transaction};
 use tricklehouse_types::{Result, SqlError, SqlState};
 
 use super::conflict::Conflict;
@@ -106,7 +106,10 @@ impl InsertPlan {
                 let count = values.len() / width;
                 if let Some(rule) = self.conflict.rule_for(count).filter(|_| count < SLOW_ROWS && !written.returns()) {
                     for row in values.chunks(width) {
-                        def.check_not_null(row)?;
+                        // The store checks what it writes, which under this rule is only part of the row.
+                        if matches!(rule, OnConflict::Update(_)) {
+                            def.check_not_null(row)?;
+                        }
                         written.rows += usize::from(transaction.insert_row(written.plan.table, row, rule)?);
                     }
                     return Ok(());
