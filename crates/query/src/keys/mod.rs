@@ -6,15 +6,18 @@
 //!
 //! Text and other wide values are interned on the way, once for each entry of a dictionary.
 
+mod column;
+mod route;
 mod set;
 mod table;
 
-use arrow::array::{Array, ArrayRef};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::DataType;
-use tricklehouse_store::{Cells, Integers, Interner, Vector};
+use tricklehouse_store::{Cells, Integers, Vector};
 use tricklehouse_types::{Result, SqlError};
 
+use self::column::KeyColumn;
+pub use self::route::Router;
 pub use self::set::KeySet;
 use self::table::Table;
 
@@ -28,11 +31,6 @@ pub struct Keys {
     table: Table,
 }
 
-struct KeyColumn {
-    data_type: DataType,
-    interner: Option<Interner>,
-}
-
 impl Keys {
     /// Whether equal values of this type have equal bytes.
     pub fn can_hold(data_type: &DataType) -> bool {
@@ -40,12 +38,16 @@ impl Keys {
     }
 
     pub fn new(types: impl IntoIterator<Item = DataType>) -> Self {
-        let column = |data_type| KeyColumn {
-            interner: (!Integers::always_holds(&data_type)).then(Interner::default),
-            data_type,
-        };
-        let columns: Vec<_> = types.into_iter().map(column).collect();
+        let columns: Vec<_> = types.into_iter().map(KeyColumn::new).collect();
         Self { table: Table::new(columns.len()), null_lanes: Vec::new(), columns }
+    }
+
+    /// For the keys that `router` deals to one shard.
+    pub fn of_shard(mut self, router: Router) -> Self {
+        if !router.is_interned {
+            self.table.skip_runs(router.column, router.bits);
+        }
+        self
     }
 
     pub fn count(&self) -> usize {
@@ -53,17 +55,14 @@ impl Keys {
     }
 
     pub fn bytes(&self) -> usize {
-        self.table.bytes() + self.columns.iter().flat_map(|column| &column.interner).map(Interner::bytes).sum::<usize>()
+        self.table.bytes() + self.columns.iter().map(KeyColumn::bytes).sum::<usize>()
     }
 
     /// The number of each row's key. NULL is a value like any other.
     pub fn add(&mut self, keys: &[Vector], rows: usize) -> Result<Vec<u32>> {
         let mut lanes = Vec::with_capacity(keys.len());
         for (at, (column, key)) in self.columns.iter_mut().zip(keys).enumerate() {
-            let lane = match &mut column.interner {
-                Some(interner) => interned(key, |value| interner.add(value))?,
-                None => integers(key)?,
-            };
+            let lane = column.add(key)?;
             if lane.nulls.is_some() && !self.null_lanes.iter().any(|(known, _)| *known == at) {
                 self.null_lanes.push((at, self.table.lane(at).first().copied().unwrap_or(lane.least)));
                 self.table.add_lane();
@@ -75,11 +74,7 @@ impl Keys {
 
     /// The number of each row's key, or [`MISSING`].
     pub fn find(&self, keys: &[Vector], rows: usize, nulls_match: bool) -> Result<Vec<u32>> {
-        let lane = |(column, key): (&KeyColumn, _)| match &column.interner {
-            Some(interner) => interned(key, |value| interner.find(value).unwrap_or(interner.count() as u32)),
-            None => integers(key),
-        };
-        let lanes = self.columns.iter().zip(keys).map(lane).collect::<Result<Vec<_>>>()?;
+        let lanes = self.columns.iter().zip(keys).map(|(column, key)| column.find(key)).collect::<Result<Vec<_>>>()?;
         let can_match = |at: usize| nulls_match && self.null_lanes.iter().any(|(known, _)| *known == at);
         let lost = lanes.iter().enumerate().filter(|(at, _)| !can_match(*at));
         let valid = lost.fold(None, |valid, (_, lane)| NullBuffer::union(valid.as_ref(), lane.nulls.as_ref()));
@@ -100,26 +95,15 @@ impl Keys {
         lanes
     }
 
-    /// The keys, in the order of their numbers.
-    pub fn into_columns(self) -> Result<Vec<Vector>> {
+    /// The key columns that are `wanted`, by their positions, with a row for each number.
+    pub fn into_columns(self, wanted: impl Fn(usize) -> bool) -> Result<Vec<(usize, Vector)>> {
         let mut lanes = self.table.into_lanes();
         let mut nulls = vec![None; self.columns.len()];
         for ((at, _), flags) in self.null_lanes.iter().zip(lanes.split_off(self.columns.len())) {
             nulls[*at] = Some(flags.iter().map(|flag| *flag == 0).collect::<NullBuffer>());
         }
-        let column = |((column, lane), nulls): ((KeyColumn, Vec<i64>), Option<NullBuffer>)| {
-            let Some(interner) = column.interner else {
-                return Ok(Vector::Integers(Integers::new(column.data_type, lane.into(), nulls)));
-            };
-            // A NULL comes after all the values.
-            let mut numbers = lane;
-            nulls.iter().flat_map(|valid| (!valid.inner()).set_indices().collect::<Vec<_>>()).for_each(|row| {
-                numbers[row] = interner.count() as i64;
-            });
-            let entries = (0..interner.count() as u32).map(Some).chain(nulls.is_some().then_some(None));
-            Ok(Vector::Coded { dictionary: interner.values(entries, &column.data_type)?, codes: numbers.into() })
-        };
-        self.columns.into_iter().zip(lanes).zip(nulls).map(column).collect()
+        let columns = self.columns.into_iter().zip(lanes).zip(nulls).enumerate().filter(|(at, _)| wanted(*at));
+        columns.map(|(at, ((column, lane), nulls))| Ok((at, column.into_vector(lane, nulls)?))).collect()
     }
 }
 
@@ -132,32 +116,4 @@ pub fn missing_where_null(mut numbers: Vec<u32>, valid: Option<&NullBuffer>) -> 
         (!valid.inner()).set_indices().for_each(|row| numbers[row] = MISSING);
     }
     numbers
-}
-
-/// Each row's `number`.
-fn interned(key: &Vector, number: impl FnMut(&[u8]) -> u32) -> Result<Integers> {
-    match key {
-        Vector::Coded { dictionary, codes } if dictionary.len() <= codes.rows() => {
-            let entries = numbered(dictionary, number)?;
-            let is_same =
-                entries.nulls.is_none() && entries.values().iter().zip(0..).all(|(number, code)| *number == code);
-            Ok(if is_same { Integers { codes: codes.clone(), ..entries } } else { entries.narrowed().take(codes) })
-        }
-        _ => numbered(&key.to_arrow()?, number),
-    }
-}
-
-fn numbered(array: &ArrayRef, mut number: impl FnMut(&[u8]) -> u32) -> Result<Integers> {
-    let (cells, nulls) = (Cells::of(array)?, array.nulls());
-    // A join repeats a row's long text without copying it.
-    let mut last: Option<(&[u8], u32)> = None;
-    let numbers = (0..array.len()).map(|row| {
-        if nulls.is_some_and(|nulls| nulls.is_null(row)) {
-            return 0;
-        }
-        let value = cells.get(row);
-        let known = last.filter(|(known, _)| std::ptr::eq(*known, value));
-        i64::from(last.insert(known.unwrap_or_else(|| (value, number(value)))).1)
-    });
-    Ok(Integers::new(DataType::Int64, numbers.collect(), nulls.cloned()))
 }

@@ -10,6 +10,7 @@ use tricklehouse_store::{Codes, HASH_SEED, Integers, Interner, each_width, map, 
 use tricklehouse_types::{Result, SqlState};
 
 use super::MISSING;
+use super::route::RUN_BITS;
 
 /// An array may always have this many cells, and otherwise [`CELLS_FOR_EACH_KEY`].
 const FEW_CELLS: u128 = 1 << 18;
@@ -27,7 +28,9 @@ pub struct Table {
 #[derive(Default)]
 struct Lane {
     values: Vec<i64>,
-    /// Of all that was offered.
+    /// Only one run of values in 2 to the power of this is ever offered.
+    skipped_bits: u32,
+    /// Of all that was offered, without the runs that are skipped.
     bounds: Option<(i64, i64)>,
     /// What an array has room for: the bounds, and half as much again on a side that has grown.
     room: Option<(i64, i64)>,
@@ -43,8 +46,12 @@ enum Index {
 impl Lane {
     /// Whether there was room.
     fn admit(&mut self, offered: &Integers) -> bool {
-        let (least, greatest) = self.bounds.unwrap_or((offered.least, offered.greatest));
-        let (least, greatest) = *self.bounds.insert((least.min(offered.least), greatest.max(offered.greatest)));
+        // The offered bounds may lie in runs that are skipped.
+        let within_run = if self.skipped_bits > 0 { (1 << RUN_BITS) - 1 } else { 0 };
+        let [low, high] = [offered.least & !within_run, offered.greatest | within_run]
+            .map(|bound| closed_up(bound, self.skipped_bits));
+        let (least, greatest) = self.bounds.unwrap_or((low, high));
+        let (least, greatest) = *self.bounds.insert((least.min(low), greatest.max(high)));
         let (low, high) = self.room.unwrap_or((least, greatest));
         let span = greatest.abs_diff(least) / 2;
         let low = if least < low { least.saturating_sub_unsigned(span) } else { low };
@@ -61,6 +68,10 @@ impl Lane {
 impl Table {
     pub fn new(lanes: usize) -> Self {
         Self { lanes: (0..lanes).map(|_| Lane::default()).collect(), count: 0, index: Index::Direct(vec![0]) }
+    }
+
+    pub fn skip_runs(&mut self, lane: usize, bits: u32) {
+        self.lanes[lane].skipped_bits = bits;
     }
 
     pub fn count(&self) -> usize {
@@ -85,7 +96,7 @@ impl Table {
 
     /// A last lane, which is 0 in the tuples so far. The next [`Table::add`] rebuilds the index for it.
     pub fn add_lane(&mut self) {
-        self.lanes.push(Lane { values: vec![0; self.count], bounds: Some((0, 0)), room: None });
+        self.lanes.push(Lane { values: vec![0; self.count], bounds: Some((0, 0)), ..Lane::default() });
         self.index = Index::Hashed(HashTable::new(), 0);
     }
 
@@ -198,6 +209,12 @@ impl Table {
     }
 }
 
+/// `value` with the runs that are skipped taken out of the numbers.
+#[inline(always)]
+fn closed_up(value: i64, skipped_bits: u32) -> i64 {
+    (value >> (RUN_BITS + skipped_bits) << RUN_BITS) | (value & ((1 << RUN_BITS) - 1))
+}
+
 #[inline(always)]
 fn is_at(lanes: &[Lane], number: u32, values: &[impl AsRef<[i64]>], row: usize) -> bool {
     lanes.iter().zip(values).all(|(lane, offered)| lane.values[number as usize] == offered.as_ref()[row])
@@ -221,9 +238,9 @@ fn places(lanes: &[Lane], tuples: &[Integers], rows: usize) -> Vec<u32> {
     let mut places = vec![0_u32; rows];
     for (lane, offered) in lanes.iter().zip(tuples) {
         let (low, cells) = lane.cells();
-        let cells = cells as u32;
+        let (cells, skipped_bits) = (cells as u32, lane.skipped_bits);
         fold(&mut places, offered, move |place, value| {
-            place * (cells + 1) + (value.wrapping_sub(low) as u64).min(cells.into()) as u32
+            place * (cells + 1) + (closed_up(value, skipped_bits).wrapping_sub(low) as u64).min(cells.into()) as u32
         });
     }
     places

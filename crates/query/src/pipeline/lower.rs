@@ -9,7 +9,7 @@ use arrow::datatypes::Schema;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{JoinSide, NullEquality};
 use datafusion::physical_expr::split_conjunction;
-use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
+use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode, PhysicalGroupBy};
 use datafusion::physical_plan::filter::FilterExec;
 use datafusion::physical_plan::joins::HashJoinExec;
 use datafusion::physical_plan::projection::ProjectionExec;
@@ -20,7 +20,7 @@ use datafusion::physical_plan::{ExecutionPlan, StatisticsArgs, StatisticsContext
 use tricklehouse_store::Integers;
 use tricklehouse_types::Result;
 
-use super::aggregate::{Aggregate, Call};
+use super::aggregate::{Aggregate, Call, Sets};
 use super::estimate::{Slots, TEST_SHARE, join_rows};
 use super::exec::Pipeline;
 use super::join::{Join, Kind};
@@ -34,6 +34,8 @@ use crate::term::{Expression, Term, can_fail};
 
 /// For an input of which DataFusion knows nothing, such as the last step of a recursive query.
 const UNKNOWN_ROWS: usize = 1000;
+
+const MAX_SETS: usize = 256;
 
 type Plan = Arc<dyn ExecutionPlan>;
 
@@ -97,11 +99,17 @@ fn as_aggregate(plan: &Plan, place: Place) -> Option<&AggregateExec> {
     let (keys, is_grouped) = (lower.group_expr(), !lower.group_expr().is_empty());
     let is_ours = matches!(upper.mode(), AggregateMode::Final | AggregateMode::FinalPartitioned)
         && *lower.mode() == AggregateMode::Partial
-        && !keys.has_grouping_set()
+        && (!keys.has_grouping_set() || are_plain_sets(keys))
         && !(is_grouped && place == Place::NoRetry)
         && are_keys(keys.expr().iter().map(|(key, _)| key), &lower.input.schema())
         && lower.aggr_expr().iter().all(|call| Call::can_make(call, is_grouped));
     is_ours.then_some(lower)
+}
+
+/// Whether there are keys, few enough sets to merge side by side, and no set twice.
+fn are_plain_sets(keys: &PhysicalGroupBy) -> bool {
+    let sets = keys.groups();
+    !keys.expr().is_empty() && sets.len() <= MAX_SETS && (1..sets.len()).all(|at| !sets[..at].contains(&sets[at]))
 }
 
 struct Lowering {
@@ -253,6 +261,17 @@ impl Lowering {
         slots.dedup();
         let rows = self.slots.groups(&slots, input.expected_rows)?;
         let keys = slots.clone();
+        let sets = aggregate.group_expr().has_grouping_set().then(|| {
+            // The keys, then the set's id.
+            let fields = aggregate.schema().fields()[..=outputs.len()].to_vec();
+            slots = self.slots.add_all(&Schema::new(fields.clone()), rows);
+            let mut typed = slots.iter().zip(&fields).map(|(slot, field)| (*slot, field.data_type().clone()));
+            let keys =
+                outputs.iter().zip(&mut typed).map(|(input, (own, data_type))| (*input, own, data_type)).collect();
+            let id = (slots[outputs.len()], fields[outputs.len()].data_type().clone());
+            outputs = slots.clone();
+            Sets { keys, absent: aggregate.group_expr().groups().to_vec(), id }
+        });
 
         let mut calls = Vec::new();
         for (function, filter) in aggregate.aggr_expr().iter().zip(aggregate.filter_expr()) {
@@ -263,7 +282,7 @@ impl Lowering {
             slots.push(slot);
         }
         Ok((
-            Node::new(Operator::Aggregate(Box::new(Aggregate { input, keys, calls: calls.into() })), slots, rows),
+            Node::new(Operator::Aggregate(Box::new(Aggregate { input, keys, calls: calls.into(), sets })), slots, rows),
             outputs,
         ))
     }

@@ -135,7 +135,7 @@ impl Node {
                 Ok(shares.into_iter().map(|share| stream::iter(share).flatten().boxed()).collect())
             }
             Operator::Join(join) => join.open(run, wanted, hints).await,
-            Operator::Aggregate(aggregate) => aggregate.open(run, &hints).await,
+            Operator::Aggregate(aggregate) => aggregate.open(run, wanted, &hints).await,
         }
     }
 }

@@ -63,7 +63,9 @@ impl Pipeline {
             }
             Operator::Aggregate(aggregate) => {
                 let calls = list(&mut aggregate.calls.iter().map(|call| name(&call.slot)));
-                format!("Aggregate: by=[{}], calls=[{calls}]", list(&mut aggregate.keys.iter().map(name)))
+                let sets =
+                    aggregate.sets.as_ref().map_or_else(String::new, |sets| format!(", sets={}", sets.absent.len()));
+                format!("Aggregate: by=[{}]{sets}, calls=[{calls}]", list(&mut aggregate.keys.iter().map(name)))
             }
         };
         Line::Own { text, expected_rows: node.expected_rows, given_rows: node.given_rows.load(Relaxed) }

@@ -123,7 +123,7 @@ impl Scan {
         self.counts.blocks_pruned.add(self.blocks.len() - blocks.len());
         let hints: Vec<_> = keys.iter().map(|(at, keys)| Filter::key_in(self.outputs[*at], Arc::clone(keys))).collect();
         let (flows, queue) = (flow_count(blocks.iter().map(Block::rows).sum(), threads), Queue::new(blocks));
-        Ok((0..flows).map(|_| Reader::flow(self, Arc::clone(&queue), outputs, &hints)).collect())
+        Ok((0..flows).map(|_| Reader::flow(self, Arc::clone(&queue), outputs, &hints, false)).collect())
     }
 
     fn partitions(&self) -> usize {
@@ -232,7 +232,7 @@ impl ExecutionPlan for Scan {
         let outputs: Vec<_> = (0..self.outputs.len()).map(|output| (output, Slot(output))).collect();
         let columns = (self.schema(), outputs.iter().map(|(_, slot)| *slot).collect());
         Ok(into_arrow(
-            Reader::flow(self, queue, &outputs, &[]),
+            Reader::flow(self, queue, &outputs, &[], true),
             columns,
             context.session_config().batch_size(),
             self.limit,

@@ -3,7 +3,7 @@
 //! A cheap test is run on every row, in a loop that the compiler can vectorize. A dearer one is run only on the rows
 //! that are left, unless those are many. Bits past the block's end are always clear.
 
-use arrow::buffer::BooleanBuffer;
+use arrow::buffer::{BooleanBuffer, Buffer};
 use tricklehouse_store::{Codes, Visible, each_width, vectorized};
 
 const WORD: usize = u64::BITS as usize;
@@ -84,6 +84,13 @@ impl Mask {
         );
         positions.truncate(count);
         positions.into()
+    }
+
+    /// For each unwanted row among the first `count`, the wanted row from further on that can take its place.
+    pub fn moves(&self, count: usize) -> Vec<(u32, u32)> {
+        let bits = BooleanBuffer::new(Buffer::from_slice_ref(&self.words), 0, self.rows);
+        let (holes, spare) = (!&bits.slice(0, count), bits.slice(count, self.rows - count));
+        holes.set_indices_u32().zip(spare.set_indices_u32().map(|row| count as u32 + row)).collect()
     }
 
     pub fn intersect(&mut self, bits: &BooleanBuffer) {

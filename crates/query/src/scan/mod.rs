@@ -14,6 +14,7 @@ mod exec;
 mod filter;
 mod mask;
 mod pattern;
+mod picker;
 mod prune;
 mod reader;
 mod sieve;

@@ -12,6 +12,7 @@ use super::dynamic::Dynamic;
 use super::exec::Scan;
 use super::filter::Filter;
 use super::mask::Mask;
+use super::picker::Picker;
 use super::sieve::Sieve;
 use super::source::Block;
 use crate::batch::{Batch, Flow, Slot, paced};
@@ -52,13 +53,21 @@ pub struct Reader {
     scan: Scan,
     /// Columns of the source.
     wanted: Vec<(usize, Slot)>,
+    keeps_order: bool,
     sieve: Sieve,
     dynamic: Vec<Dynamic>,
 }
 
 impl Reader {
-    pub fn flow(scan: &Scan, queue: Arc<Queue>, outputs: &[(usize, Slot)], hints: &[Filter]) -> Flow {
+    pub fn flow(
+        scan: &Scan,
+        queue: Arc<Queue>,
+        outputs: &[(usize, Slot)],
+        hints: &[Filter],
+        keeps_order: bool,
+    ) -> Flow {
         let mut reader = Self {
+            keeps_order,
             wanted: outputs.iter().map(|(output, slot)| (scan.outputs[*output], *slot)).collect(),
             sieve: Sieve::new(&scan.filters, hints.iter().cloned()),
             dynamic: scan.dynamic.iter().cloned().map(Dynamic::new).collect(),
@@ -97,9 +106,8 @@ impl Reader {
             return Ok(Batch::default());
         }
         counts.rows_given.add(rows);
-        let positions = (rows < mask.rows() && !self.wanted.is_empty()).then(|| mask.positions());
-        let pick = |vector: Vector| positions.as_ref().map(|positions| vector.take(positions)).unwrap_or(vector);
-        let columns = self.wanted.iter().map(|(column, slot)| Ok((*slot, pick(read(*column)?))));
+        let picker = Picker::new(&mask, rows, self.keeps_order);
+        let columns = self.wanted.iter().map(|(column, slot)| Ok((*slot, picker.pick(read(*column)?))));
         Ok(Batch { rows, columns: columns.collect::<Result<_>>()? })
     }
 }

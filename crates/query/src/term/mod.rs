@@ -8,6 +8,7 @@
 
 mod bounded;
 mod inspect;
+mod tabulated;
 
 use std::fmt;
 use std::sync::Arc;
@@ -22,6 +23,7 @@ use tricklehouse_types::Result;
 
 use self::bounded::Bounded;
 pub use self::inspect::{can_fail, integer_constant, renumbered};
+use self::tabulated::Tabulated;
 use crate::batch::{Batch, Slot};
 use crate::compiled::{batch, evaluate};
 use crate::error::Translate;
@@ -46,6 +48,7 @@ pub struct Computed {
     schema: SchemaRef,
     bounded: Option<Bounded>,
     is_volatile: bool,
+    tabulated: Tabulated,
 }
 
 impl Term {
@@ -78,7 +81,15 @@ impl Term {
         // A dead row may hold a NULL that its column no longer allows.
         let fields: Vec<_> = types.into_iter().map(|data_type| Field::new("", data_type, true)).collect();
         let (shown, schema, is_volatile) = (Arc::clone(expr), Arc::new(Schema::new(fields)), is_volatile(expr));
-        Ok(Self::Computed(Arc::new(Computed { shown, inputs, general, schema, bounded, is_volatile })))
+        Ok(Self::Computed(Arc::new(Computed {
+            shown,
+            inputs,
+            general,
+            schema,
+            bounded,
+            is_volatile,
+            tabulated: Tabulated::default(),
+        })))
     }
 
     /// The columns that it reads. One may come twice.
@@ -112,13 +123,14 @@ impl Term {
         {
             return Ok(Vector::Integers(result));
         }
-        if let [input] = &inputs[..]
-            && let Some((results, codes)) = computed.for_each_value(input, rows.rows)
-        {
-            let integers = Integers::of(&results).filter(|_| results.data_type().is_primitive());
-            return Ok(integers
-                .map_or(Vector::Arrow(results), |exact| Vector::Integers(exact.narrowed()))
-                .take(&codes));
+        let results = match &inputs[..] {
+            _ if computed.is_volatile => None,
+            [Vector::Integers(input)] => computed.tabulated.look_up(input, |values| computed.for_all(values)),
+            [input] => computed.for_each_value(input, rows.rows).map(|(results, codes)| narrowed(results).take(&codes)),
+            _ => None,
+        };
+        if let Some(results) = results {
+            return Ok(results);
         }
         let columns = inputs.iter().map(|input| Ok(input.to_arrow()?)).collect::<Result<_>>()?;
         computed.run(columns, rows.rows).map(Vector::Arrow)
@@ -153,9 +165,19 @@ impl Computed {
             }
             _ => return None,
         };
-        let count = values.len();
-        Some((self.run(vec![values], count).ok()?, codes))
+        Some((self.for_all(values)?, codes))
     }
+
+    fn for_all(&self, values: ArrayRef) -> Option<ArrayRef> {
+        let count = values.len();
+        self.run(vec![values], count).ok()
+    }
+}
+
+/// In the form from which rows are picked most quickly.
+fn narrowed(results: ArrayRef) -> Vector {
+    let integers = Integers::of(&results).filter(|_| results.data_type().is_primitive());
+    integers.map_or(Vector::Arrow(results), |integers| Vector::Integers(integers.narrowed()))
 }
 
 impl fmt::Display for Computed {

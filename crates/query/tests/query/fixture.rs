@@ -18,7 +18,7 @@ use tricklehouse_types::{ColumnReader, Result, SqlState, SqlType};
 
 /// 2027-01-02 03:04:05 UTC.
 pub const NOW_MICROS: i64 = 1_798_859_045_000_000;
-pub const BLOCK_ROWS: usize = 500;
+pub const BLOCK_ROWS: usize = 600;
 
 pub struct Fixture {
     pub engine: Engine,

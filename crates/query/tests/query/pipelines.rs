@@ -175,7 +175,12 @@ impl Writer {
         ];
         let keys = self.of_any(&names, &keys, 0..4);
         let outputs = [keys.clone(), self.of_any(&names, &calls, 1..4)].concat().join(", ");
-        let grouping = if keys.is_empty() { String::new() } else { format!(" GROUP BY {}", keys.join(", ")) };
+        let sets = self.pick(&["", "", "", "ROLLUP", "CUBE"]);
+        let grouping = match (keys.join(", "), sets) {
+            (keys, _) if keys.is_empty() => keys,
+            (keys, "") => format!(" GROUP BY {keys}"),
+            (keys, _) => format!(" GROUP BY {sets} ({keys})"),
+        };
         format!("SELECT {outputs} {rest}{grouping}{}", self.pick(&["", "", " HAVING count(*) > 1"]))
     }
 }
@@ -214,6 +219,9 @@ fn nulls_match_in_a_set_operation_and_arithmetic_fails_as_ever() {
         "SELECT count(*) FROM mid a JOIN mid b ON a.sparse IS NOT DISTINCT FROM b.sparse",
         "SELECT count(*) FROM tiny a JOIN mid b ON a.dense IS NOT DISTINCT FROM b.dense",
         "SELECT count(*), sum(a.id) FROM mid a JOIN mid b ON a.flag = b.flag AND a.id < 40",
+        "SELECT few, word, grouping(few, word), max(id), count(*) FROM mid GROUP BY GROUPING SETS ((few), (word), ())",
+        "SELECT few, max(id), count(*), sum(id) FROM mid WHERE id < 0 GROUP BY ROLLUP (few)",
+        "SELECT count(DISTINCT word), count(DISTINCT few), max(word) FROM big WHERE id % 4 > 0",
         "SELECT sum(id * 59000) FROM big",
         "SELECT sum(id * 60000) FROM big",
         "SELECT sum(few * 9000::smallint) FROM mid",
@@ -226,6 +234,20 @@ fn nulls_match_in_a_set_operation_and_arithmetic_fails_as_ever() {
         "SELECT count(*), sum(price), min(note) FROM big WHERE id < 0",
     ] {
         assert_eq!(outcome(&fixture, sql, false), outcome(&fixture, sql, true), "{sql}");
+    }
+}
+
+#[test]
+fn groups_too_many_for_one_thread_are_each_given_once() {
+    let fixture = Fixture::new();
+    let columns = "n, nullif(n / 2 - 20000, 7) AS dense, (n / 2)::bigint << 30 AS round, \
+                   nullif('a text for each two rows, ' || n / 2, 'a text for each two rows, 5000') AS name";
+    let table = fixture.create("t", 1, &format!("SELECT {columns} FROM generate_series(1, 300000) n"));
+    fixture.store.pack(table).unwrap();
+    for keys in ["dense", "round", "name", "n % 3, name, dense", "ROLLUP (n % 3, dense)"] {
+        let groups = format!("SELECT count(*) AS rows, sum(n) AS total, max(name) AS last FROM t GROUP BY {keys}");
+        let sql = format!("SELECT rows, count(*), sum(total % 1009), min(last) FROM ({groups}) g GROUP BY 1");
+        assert_eq!(outcome(&fixture, &sql, false), outcome(&fixture, &sql, true), "{sql}");
     }
 }
 

@@ -87,6 +87,15 @@ impl Codes {
         each_width!(self, codes => rows.look_up(codes).into())
     }
 
+    /// The first `rows` codes, after each of `moves` has copied one from its second position to its first.
+    pub fn patched(&self, rows: usize, moves: &[(u32, u32)]) -> Self {
+        each_width!(self, codes => {
+            let mut kept = codes[..rows].to_vec();
+            moves.iter().for_each(|(to, from)| kept[*to as usize] = codes[*from as usize]);
+            kept.into()
+        })
+    }
+
     pub fn slice(&self, first: usize, rows: usize) -> Self {
         match self {
             Self::U8(codes) => Self::U8(codes.slice(first, rows)),

@@ -1,10 +1,14 @@
 //! Numbers the distinct values of any type by their bytes, from 0, in the order in which they come.
+//!
+//! Values are kept as Arrow's views, so a short one is compared as one number, and all are handed over without a copy.
 
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, LazyLock};
 
-use arrow::array::{Array, ArrayData, ArrayRef, AsArray, BinaryViewArray, make_array};
-use arrow::buffer::Buffer;
+use arrow::array::{
+    Array, ArrayData, ArrayRef, AsArray, BinaryViewArray, ByteView, StringViewArray, make_array, make_view,
+};
+use arrow::buffer::{Buffer, NullBuffer};
 use arrow::datatypes::DataType;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
@@ -15,10 +19,23 @@ use crate::{Error, Result};
 /// Drawn anew by each process, so that nobody can choose values that collide.
 pub static HASH_SEED: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(0));
 
+/// The longest value that lies whole in its view.
+const INLINE_BYTES: u32 = 12;
+/// Long values are copied into pages, each twice the last up to a limit. None is ever moved.
+const PAGE_BYTES: (usize, usize) = (1 << 10, 1 << 20);
+
 /// The bytes of each of an array's values. Those of a NULL mean nothing.
 pub enum Cells {
     Views(BinaryViewArray),
     Fixed { bytes: Buffer, width: usize },
+}
+
+#[derive(Clone, Copy)]
+pub struct Cell<'a> {
+    /// Of a long value, only the length and the prefix count.
+    view: u128,
+    /// Empty for a short value.
+    long: &'a [u8],
 }
 
 impl Cells {
@@ -39,26 +56,81 @@ impl Cells {
     }
 
     #[inline(always)]
-    pub fn get(&self, row: usize) -> &[u8] {
+    pub fn get(&self, row: usize) -> Cell<'_> {
         match self {
-            Self::Views(views) => views.value(row),
-            Self::Fixed { bytes, width } => &bytes[row * width..][..*width],
+            Self::Views(array) => {
+                let view = array.views()[row];
+                Cell { view, long: if is_long(view) { array.value(row) } else { &[] } }
+            }
+            Self::Fixed { bytes, width } => {
+                let value = &bytes[row * width..][..*width];
+                let view = make_view(value, 0, 0);
+                Cell { view, long: if is_long(view) { value } else { &[] } }
+            }
         }
     }
+}
+
+impl Cell<'_> {
+    #[inline(always)]
+    pub fn hash(self, seed: u64) -> u64 {
+        if self.long.is_empty() {
+            xxh3_64_with_seed(&self.view.to_le_bytes(), seed)
+        } else {
+            xxh3_64_with_seed(self.long, seed)
+        }
+    }
+}
+
+#[inline(always)]
+fn is_long(view: u128) -> bool {
+    view as u32 > INLINE_BYTES
 }
 
 pub struct Interner {
     /// A number, and half of its value's hash, so that growing reads no value.
     numbers: HashTable<(u32, u32)>,
-    bytes: Vec<u8>,
-    /// Where each value begins, and the last one ends.
-    starts: Vec<usize>,
+    values: Values,
     seed: u64,
+}
+
+#[derive(Default)]
+struct Values {
+    views: Vec<u128>,
+    pages: Vec<Vec<u8>>,
+    page_bytes: usize,
+}
+
+impl Values {
+    #[inline(always)]
+    fn is(&self, number: u32, cell: Cell<'_>) -> bool {
+        let view = self.views[number as usize];
+        if !is_long(view) {
+            return view == cell.view;
+        }
+        let ByteView { length, buffer_index, offset, .. } = view.into();
+        self.pages[buffer_index as usize][offset as usize..][..length as usize] == *cell.long
+    }
+
+    fn push(&mut self, cell: Cell<'_>) {
+        if !is_long(cell.view) {
+            return self.views.push(cell.view);
+        }
+        if self.pages.last().is_none_or(|page| page.capacity() - page.len() < cell.long.len()) {
+            let page = Vec::with_capacity(self.page_bytes.clamp(PAGE_BYTES.0, PAGE_BYTES.1).max(cell.long.len()));
+            self.page_bytes += page.capacity();
+            self.pages.push(page);
+        }
+        let last = self.pages.len() - 1;
+        let place = ByteView::from(cell.view).with_buffer_index(last as u32).with_offset(self.pages[last].len() as u32);
+        self.views.push(place.into());
+        self.pages[last].extend_from_slice(cell.long);
+    }
 }
 
 impl Default for Interner {
     fn default() -> Self {
-        Self { numbers: HashTable::new(), bytes: Vec::new(), starts: vec![0], seed: *HASH_SEED }
+        Self { numbers: HashTable::new(), values: Values::default(), seed: *HASH_SEED }
     }
 }
 
@@ -68,7 +140,7 @@ impl Interner {
     }
 
     pub fn bytes(&self) -> usize {
-        self.numbers.allocation_size() + self.bytes.capacity() + self.starts.capacity() * size_of::<usize>()
+        self.numbers.allocation_size() + self.values.page_bytes + self.values.views.capacity() * size_of::<u128>()
     }
 
     /// A hash of 64 bits from one of 32. The table uses both of its ends.
@@ -77,48 +149,41 @@ impl Interner {
         u64::from(hash).wrapping_mul(0x9E37_79B9_7F4A_7C15)
     }
 
-    #[inline]
-    pub fn add(&mut self, value: &[u8]) -> u32 {
-        let (hash, next) = (xxh3_64_with_seed(value, self.seed) as u32, self.numbers.len() as u32);
-        let same = |known: &(u32, u32)| known.1 == hash && held(&self.bytes, &self.starts, known.0) == value;
+    #[inline(always)]
+    pub fn add(&mut self, cell: Cell<'_>) -> u32 {
+        let (hash, next) = (cell.hash(self.seed) as u32, self.numbers.len() as u32);
+        let same = |known: &(u32, u32)| known.1 == hash && self.values.is(known.0, cell);
         match self.numbers.entry(Self::spread(hash), same, |known| Self::spread(known.1)) {
             Entry::Occupied(known) => known.get().0,
             Entry::Vacant(free) => {
                 free.insert((next, hash));
-                self.bytes.extend_from_slice(value);
-                self.starts.push(self.bytes.len());
+                self.values.push(cell);
                 next
             }
         }
     }
 
     #[inline]
-    pub fn find(&self, value: &[u8]) -> Option<u32> {
-        let hash = xxh3_64_with_seed(value, self.seed) as u32;
-        let same = |known: &(u32, u32)| known.1 == hash && held(&self.bytes, &self.starts, known.0) == value;
+    pub fn find(&self, cell: Cell<'_>) -> Option<u32> {
+        let hash = cell.hash(self.seed) as u32;
+        let same = |known: &(u32, u32)| known.1 == hash && self.values.is(known.0, cell);
         self.numbers.find(Self::spread(hash), same).map(|known| known.0)
     }
 
-    /// The values with these numbers, which were the [`Cells`] of arrays of this type.
-    pub fn values(&self, numbers: impl Iterator<Item = Option<u32>> + Clone, data_type: &DataType) -> Result<ArrayRef> {
-        let values = numbers.map(|number| number.map(|number| held(&self.bytes, &self.starts, number)));
-        let Some(width) = data_type.primitive_width() else {
-            let views = BinaryViewArray::from_iter(values);
-            return Ok(if *data_type == DataType::Utf8View {
-                Arc::new(views.to_string_view()?)
-            } else {
-                Arc::new(views)
-            });
-        };
-        let (valid, blank): (Vec<_>, _) = (values.clone().map(|value| value.is_some()).collect(), vec![0; width]);
-        let mut bytes = Vec::with_capacity(valid.len() * width);
-        values.for_each(|value| bytes.extend_from_slice(value.unwrap_or(&blank)));
-        let data = ArrayData::builder(data_type.clone()).len(valid.len()).nulls(Some(valid.into()));
+    /// The values, which were the [`Cells`] of arrays of this type, and after them one NULL if it is asked for.
+    pub fn into_array(self, data_type: &DataType, with_null: bool) -> Result<ArrayRef> {
+        let Values { mut views, pages, .. } = self.values;
+        views.extend(with_null.then_some(0));
+        let nulls = with_null.then(|| (1..=views.len()).map(|next| next < views.len()).collect::<NullBuffer>());
+        let pages: Vec<_> = pages.into_iter().map(Buffer::from_vec).collect();
+        if *data_type == DataType::Utf8View {
+            return Ok(Arc::new(StringViewArray::try_new(views.into(), pages, nulls)?));
+        }
+        let values = BinaryViewArray::try_new(views.into(), pages, nulls)?;
+        let Some(width) = data_type.primitive_width() else { return Ok(Arc::new(values)) };
+        let mut bytes: Vec<u8> = values.iter().flatten().flatten().copied().collect();
+        bytes.resize(values.len() * width, 0);
+        let data = ArrayData::builder(data_type.clone()).len(values.len()).nulls(values.nulls().cloned());
         Ok(make_array(data.add_buffer(Buffer::from_slice_ref(bytes)).build()?))
     }
-}
-
-#[inline(always)]
-fn held<'a>(bytes: &'a [u8], starts: &[usize], number: u32) -> &'a [u8] {
-    &bytes[starts[number as usize]..starts[number as usize + 1]]
 }

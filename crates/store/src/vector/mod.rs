@@ -20,7 +20,7 @@ use tricklehouse_types::{ColumnReader, Value};
 
 pub use codes::Codes;
 pub use integers::Integers;
-pub use interner::{Cells, HASH_SEED, Interner};
+pub use interner::{Cell, Cells, HASH_SEED, Interner};
 pub use simd::{map, vectorized, zip};
 
 use crate::Result;
@@ -72,12 +72,7 @@ impl Vector {
         let mut ranks = vec![0; order.len()];
         order.values().iter().zip(0..).for_each(|(code, rank)| ranks[*code as usize] = rank);
         let codes = Codes::narrowest(&codes, order.len() as u64, |code| ranks[code as usize]);
-        let sorted = take(&distinct, &order, None)?;
-        let dictionary: ArrayRef = match sorted.as_string_view_opt() {
-            Some(texts) => Arc::new(texts.gc()),
-            None => Arc::new(sorted.as_binary_view().gc()),
-        };
-        Ok(Some(Self::Coded { dictionary, codes }))
+        Ok(Some(Self::Coded { dictionary: in_one_buffer(take(&distinct, &order, None)?), codes }))
     }
 
     pub fn rows(&self) -> usize {
@@ -154,6 +149,20 @@ impl Vector {
         }
     }
 
+    /// Without some rows, in another order: each of `moves` fills a hole with a row from past the first `rows`.
+    /// `None` if picking by position is as quick.
+    pub fn patched(&self, rows: usize, moves: &[(u32, u32)]) -> Option<Self> {
+        match self {
+            Self::Integers(integers) if integers.nulls.is_none() => {
+                Some(Self::Integers(Integers { codes: integers.codes.patched(rows, moves), ..integers.clone() }))
+            }
+            Self::Coded { dictionary, codes } => {
+                Some(Self::Coded { dictionary: Arc::clone(dictionary), codes: codes.patched(rows, moves) })
+            }
+            _ => None,
+        }
+    }
+
     /// The same values, holding on to little more memory than they need.
     pub fn detached(self) -> Result<Self> {
         match self {
@@ -188,11 +197,26 @@ impl Vector {
             entries.push(values.as_ref());
             before = after;
         }
-        let dictionary = concat(&entries)?;
-        Ok(match is_coded {
-            true => Self::Coded { dictionary, codes: Codes::narrowest(&positions, before as u64, |at| at) },
-            false => Self::Arrow(dictionary),
+        let all = concat(&entries)?;
+        if !is_coded {
+            return Ok(Self::Arrow(in_one_buffer(all)));
+        }
+        // Blocks of one column mostly have the same entries.
+        Ok(match Self::narrow(all)? {
+            Self::Arrow(all) => {
+                Self::Arrow(in_one_buffer(all)).take(&Codes::narrowest(&positions, before as u64, |at| at))
+            }
+            entries => entries.take(&positions.into()),
         })
+    }
+}
+
+/// Picking rows from an array of views takes time for each of its buffers.
+fn in_one_buffer(array: ArrayRef) -> ArrayRef {
+    match array.data_type() {
+        DataType::Utf8View => Arc::new(array.as_string_view().gc()),
+        DataType::BinaryView => Arc::new(array.as_binary_view().gc()),
+        _ => array,
     }
 }
 

@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, BooleanArray};
+use arrow::array::{ArrayRef, BooleanArray, NullArray};
 use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::DataType;
 use datafusion::logical_expr::{Accumulator, EmitTo, GroupsAccumulator};
@@ -99,7 +99,20 @@ impl Call {
                 let all = self.filter.as_ref().map(|_| BooleanArray::from(BooleanBuffer::new_set(rows.rows)));
                 state.update_batch(&arrays(&arguments)?, &indices(groups), all.as_ref(), count).translate()
             }
-            State::Whole(state) => state.update_batch(&arrays(&arguments)?).translate(),
+            State::Whole(state) => state.update_batch(&arrays(&self.without_repeats(arguments))?).translate(),
+        }
+    }
+
+    /// Each entry of a dictionary just once, for a function that repeats cannot change.
+    fn without_repeats(&self, arguments: Vec<Vector>) -> Vec<Vector> {
+        let ignores_repeats = self.function.is_distinct() || matches!(self.function.fun().name(), "min" | "max");
+        match &arguments[..] {
+            [Vector::Coded { dictionary, codes }] if ignores_repeats && dictionary.len() < codes.rows() => {
+                let mut used = vec![false; dictionary.len()];
+                codes.for_each(|entry| used[entry] = true);
+                vec![Vector::Arrow(Arc::clone(dictionary)).take(&positions(&used.into()))]
+            }
+            _ => arguments,
         }
     }
 }
@@ -137,6 +150,7 @@ impl State {
     pub fn finish(self, count: usize) -> Result<Vector> {
         match self {
             Self::Totals(totals) => totals.finish(count),
+            Self::Groups(_) if count == 0 => Ok(Vector::Arrow(Arc::new(NullArray::new(0)))),
             Self::Groups(mut state) => state.evaluate(EmitTo::All).map(Vector::Arrow).translate(),
             Self::Whole(mut state) => {
                 state.evaluate().and_then(|value| value.to_array()).map(Vector::Arrow).translate()
