@@ -8,7 +8,7 @@ use tricklehouse_types::{ColumnBuilder, Result, SqlError};
 use crate::{Batches, Field};
 
 pub(crate) const MAX_ROWS: usize = 8192;
-pub(crate) const MAX_BYTES: usize = 2 << 20;
+pub(crate) const MAX_BYTES: usize = 4 << 20;
 /// What a cell typically takes besides its text.
 const CELL_BYTES: usize = 16;
 
@@ -38,10 +38,10 @@ impl Batch {
         self.rows < MAX_ROWS && self.bytes < MAX_BYTES
     }
 
-    /// Counts a row, once each column has its cell.
-    pub fn end_row(&mut self, text_bytes: usize) {
-        self.rows += 1;
-        self.bytes += text_bytes + CELL_BYTES * self.columns.len();
+    /// Counts rows, once each column has their cells.
+    pub fn end_rows(&mut self, rows: usize, text_bytes: usize) {
+        self.rows += rows;
+        self.bytes += text_bytes + CELL_BYTES * self.columns.len() * rows;
     }
 
     pub fn finish(mut self) -> Vec<ArrayRef> {

@@ -2,13 +2,20 @@
 
 use tricklehouse_types::{ArrayReader, Result, SqlState, SqlType, Value};
 
-#[inline]
+#[inline(always)]
 pub(crate) fn refuse_ambiguous(sql_type: SqlType, text: &str) -> Result<()> {
-    if let Some(element) = sql_type.element().filter(|element| is_date(*element)) {
-        return refuse_any_element(element, text);
-    }
     let year_first = || text.as_bytes().first_chunk::<4>().is_some_and(|year| year.iter().all(u8::is_ascii_digit));
-    if is_date(sql_type) && !year_first() { refuse_day_and_month(text) } else { Ok(()) }
+    match sql_type {
+        SqlType::Array(_) if let Some(element) = sql_type.element().filter(|element| is_date(*element)) => {
+            refuse_any_element(element, text)
+        }
+        _ if is_date(sql_type) && !year_first() => refuse_day_and_month(text),
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn may_be_ambiguous(sql_type: SqlType) -> bool {
+    is_date(sql_type.element().unwrap_or(sql_type))
 }
 
 fn is_date(sql_type: SqlType) -> bool {

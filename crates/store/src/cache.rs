@@ -1,6 +1,7 @@
 //! Decoded pieces of segments, bounded by weight. A piece enters only after its checksum has passed.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use bytes::Bytes;
 use quick_cache::sync::DefaultLifecycle;
@@ -43,7 +44,7 @@ impl Weighter<Place, Piece> for ByBytes {
     }
 }
 
-pub(crate) struct Cache(quick_cache::sync::Cache<Place, Piece, ByBytes>);
+pub(crate) struct Cache(quick_cache::sync::Cache<Place, Piece, ByBytes>, AtomicBool);
 
 impl Cache {
     pub fn new(capacity_bytes: usize) -> Self {
@@ -54,10 +55,17 @@ impl Cache {
             .build()
             .expect("both required options are set");
         let lifecycle = DefaultLifecycle::default();
-        Self(quick_cache::sync::Cache::with_options(options, ByBytes, DefaultHashBuilder::default(), lifecycle))
+        Self(
+            quick_cache::sync::Cache::with_options(options, ByBytes, DefaultHashBuilder::default(), lifecycle),
+            AtomicBool::new(false),
+        )
     }
 
     pub fn get(&self, place: Place) -> Option<Piece> {
+        // Only read while it is set, so that the cores keep sharing its cache line.
+        if !self.1.load(Relaxed) {
+            self.1.store(true, Relaxed);
+        }
         self.0.get(&place)
     }
 
@@ -67,6 +75,15 @@ impl Cache {
 
     pub fn resize(&self, capacity_bytes: usize) {
         self.0.set_capacity(capacity_bytes as u64);
+    }
+
+    pub fn clear(&self) {
+        self.0.clear();
+    }
+
+    /// Whether it has been asked for anything since the last call.
+    pub fn was_used(&self) -> bool {
+        self.1.swap(false, Relaxed)
     }
 
     pub fn forget(&self, segments: &[SegmentId]) {

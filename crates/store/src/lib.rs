@@ -27,6 +27,7 @@ mod ids;
 mod maintain;
 mod memory;
 mod options;
+mod parallel;
 mod parts;
 mod read;
 mod recovery;

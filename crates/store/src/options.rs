@@ -32,6 +32,8 @@ impl Options {
 pub struct Limits {
     /// Rows in an open chunk.
     pub open_chunk_rows: usize,
+    /// A batch of this many rows stays in columns, in its transaction, in the log and in the table.
+    pub column_rows: usize,
     /// The most rows in a block: the unit of decoding, caching, pruning and checksums.
     pub block_rows: usize,
     /// Rows after which a segment ends.
@@ -52,23 +54,31 @@ pub struct Limits {
     pub delete_bytes: usize,
     /// Bytes kept to tell running transactions where rewritten rows went.
     pub move_bytes: usize,
+    /// Threads that encode the segments of one large transaction.
+    pub encoding_threads: usize,
 }
 
 impl Limits {
     pub fn for_memory(memory_bytes: usize) -> Self {
         let usable = Memory::usable_bytes(memory_bytes);
         Self {
-            open_chunk_rows: 4096,
+            open_chunk_rows: 1024,
+            column_rows: 256,
             block_rows: 8192,
             segment_rows: 1 << 20,
             segment_bytes: (usable / 6).min(512 * MB),
-            logged_transaction_bytes: (usable / 32).min(16 * MB),
-            log_bytes: (usable / 8).min(24 * MB),
+            logged_transaction_bytes: (usable / 32).min(32 * MB),
+            log_bytes: (usable / 8).min(48 * MB),
             log_growth_bytes: 256 * KB,
             stage_bytes: usable / 12,
             checkpoint_row_bytes: (usable / 64).min(4 * MB),
             delete_bytes: usable / 8,
             move_bytes: usable / 16,
+            // Each holds a few blocks.
+            encoding_threads: std::thread::available_parallelism()
+                .map_or(0, usize::from)
+                .min(usable / (64 * MB))
+                .min(8),
         }
     }
 }

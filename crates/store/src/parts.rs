@@ -5,12 +5,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::codec::key::Key;
+use crate::codec::key::KeyRange;
 use crate::codec::row::Row;
 use crate::environment::Environment;
 use crate::ids::SegmentId;
-use crate::segment::{Prober, Segment};
-use crate::stage::{Body, Chunk, OpenChunk};
+use crate::segment::Segment;
+use crate::stage::{Body, Chunk, MergedChunk, OpenChunk};
 use crate::{CommitId, Result, RowId, Stage};
 
 /// Open chunks grow by this factor up to their limit, so that a small table or transaction stays small.
@@ -20,6 +20,11 @@ const GROWTH: usize = 8;
 pub(crate) struct Parts {
     /// Saved and packed segments, by id.
     segments: Arc<[Arc<Segment>]>,
+    /// The same again. Those whose keys lie closest together come first: if a key is in their range, they likely hold it.
+    by_density: Arc<[Arc<Segment>]>,
+    /// The place among those of the one with the greatest key, and the last commit that wrote to any.
+    highest: usize,
+    segments_written: CommitId,
     history: Arc<[Arc<Segment>]>,
     /// By row id.
     closed: Arc<[Chunk]>,
@@ -36,8 +41,18 @@ pub(crate) enum Holder<'a> {
 
 impl Parts {
     pub fn new(first_row: RowId) -> Self {
-        let (segments, history, closed) = Default::default();
-        Self { segments, history, closed, open: None, next_row: first_row, chunk_bytes: 0 }
+        let (segments, by_density, history, closed) = Default::default();
+        Self {
+            segments,
+            by_density,
+            highest: 0,
+            segments_written: CommitId(0),
+            history,
+            closed,
+            open: None,
+            next_row: first_row,
+            chunk_bytes: 0,
+        }
     }
 
     pub fn segments(&self) -> &[Arc<Segment>] {
@@ -83,33 +98,11 @@ impl Parts {
         }
     }
 
-    /// Fills each empty place in `found` with the live row of its key, looking only at parts that have a row
-    /// written after `since`.
-    pub fn find(
-        &self,
-        keys: &[Key<'_>],
-        found: &mut [Option<RowId>],
-        since: CommitId,
-        is_live: impl Fn(RowId) -> bool,
-    ) -> Result<()> {
-        let bytes = keys.iter().map(|key| key.bytes);
-        let (Some(least), Some(greatest)) = (bytes.clone().min(), bytes.max()) else { return Ok(()) };
-        for chunk in self.chunks().rev().filter(|chunk| chunk.written.1 > since && chunk.may_hold(least, greatest)) {
-            for (key, found) in keys.iter().zip(&mut *found).filter(|(_, found)| found.is_none()) {
-                *found = chunk.find(*key).filter(|row| is_live(*row));
-            }
-        }
-        for segment in self.segments.iter().rev().filter(|segment| segment.meta.written.1 > since) {
-            let Some(range) = &segment.meta.key_range else { continue };
-            if !range.overlaps(least, greatest) || found.iter().all(Option::is_some) {
-                continue;
-            }
-            let mut prober = Prober::new(segment, keys.len())?;
-            for (key, found) in keys.iter().zip(&mut *found).filter(|(_, found)| found.is_none()) {
-                *found = prober.find(*key)?.filter(|row| is_live(*row));
-            }
-        }
-        Ok(())
+    /// The segments in the order in which to look for a key, and the range that ends with the greatest of their keys.
+    /// Nothing if none has a row that was written after `since`.
+    pub fn segments_to_probe(&self, since: CommitId) -> (&[Arc<Segment>], Option<&KeyRange>) {
+        let segments = if self.segments_written > since { &self.by_density[..] } else { &[] };
+        (segments, segments.get(self.highest).and_then(|segment| segment.meta.key_range.as_ref()))
     }
 
     pub fn append(&mut self, row: &Row, written: CommitId, env: &Environment) {
@@ -117,7 +110,8 @@ impl Parts {
         let chunk = match &mut self.open {
             Some(chunk) if claimed(chunk) => chunk,
             _ => {
-                let capacity = (self.chunk_rows().max(1) * GROWTH).min(env.options.limits.open_chunk_rows);
+                let capacity =
+                    (self.open.as_ref().map_or(1, |full| full.rows) * GROWTH).min(env.options.limits.open_chunk_rows);
                 let open = OpenChunk::new(capacity, &env.memory);
                 open.claim(0, row, written);
                 self.close();
@@ -133,8 +127,8 @@ impl Parts {
         self.next_row = self.next_row.plus(1);
     }
 
-    /// `chunk` must begin at [`Parts::next_row`].
-    pub fn append_chunk(&mut self, chunk: Chunk) {
+    pub fn append_chunk(&mut self, chunk: Arc<MergedChunk>, written: CommitId) {
+        let chunk = chunk.into_chunk(self.next_row, (written, written));
         self.close();
         self.next_row = chunk.span().end;
         self.set_closed(self.closed.iter().cloned().chain([chunk]).collect());
@@ -172,15 +166,24 @@ impl Parts {
         all.sort_by_key(|segment| segment.meta.id);
         let (history, segments): (Vec<_>, Vec<_>) =
             all.into_iter().partition(|segment| segment.meta.stage == Stage::History);
+        let mut by_density: Vec<_> = segments.iter().rev().cloned().collect();
+        by_density.sort_by_key(|segment| {
+            let width = segment.meta.key_range.as_ref().map(KeyRange::ranked).map(|[a, b]| b.prefix - a.prefix);
+            width.map(|width| width / segment.meta.rows as u64)
+        });
+        let greatest = |place: &usize| by_density[*place].meta.key_range.as_ref().map(|range| range.ends()[1]);
+        self.highest = (0..by_density.len()).max_by_key(greatest).unwrap_or(0);
+        self.segments_written = segments.iter().map(|segment| segment.meta.written.1).max().unwrap_or_default();
+        self.by_density = by_density.into();
         (self.history, self.segments) = (history.into(), segments.into());
     }
 
     /// The newest closed chunks, none before `from`, that are worth making one. Each older one is taken only if
-    /// it is no larger than the newer ones together, so that a row is merged a logarithmic number of times.
+    /// it is not much larger than the newer ones together, so that a row is merged a logarithmic number of times.
     pub fn mergeable_chunks(&self, from: RowId, env: &Environment) -> &[Chunk] {
         let (mut rows, mut next) = (0, None);
         let joins = |chunk: &&Chunk| {
-            let small = chunk.rows <= env.options.limits.block_rows.max(rows);
+            let small = rows == 0 || chunk.rows <= env.options.limits.open_chunk_rows.max(rows + rows / 2);
             let adjacent = next.replace(chunk.first).is_none_or(|next| next == chunk.span().end);
             rows += chunk.rows;
             small && adjacent && chunk.first >= from

@@ -39,7 +39,7 @@ pub(crate) fn create_if_new(env: &Environment) -> Result<()> {
     };
     if files.iter().all(half_made) {
         LogWriter::install(LogWriter::prepare(FIRST_LOG, 0, env)?, env)?;
-        Checkpoint::write(&Snapshot::empty(), FIRST_LOG, env)?;
+        Checkpoint::of(&Snapshot::empty(), FIRST_LOG, &[], env)?.write(env)?;
     }
     Ok(())
 }
@@ -57,13 +57,16 @@ pub(crate) fn read(env: &Arc<Environment>) -> Result<Recovered> {
     }
     require(FileName::Checkpoint)?;
     let checkpoint = Checkpoint::read(env)?;
-    let checkpoint_log = checkpoint.log;
+    let (checkpoint_log, log_bytes) = (checkpoint.log, checkpoint.log_bytes);
     let mut snapshot = checkpoint.into_snapshot(env);
 
     let logs = files.iter().filter_map(|name| if let FileName::Log(number) = name { Some(*number) } else { None });
     let newest = logs.max().unwrap_or(0);
     let read_log = |number| require(FileName::Log(number)).and_then(|()| LogContents::read(number, None, env));
     let mut log = read_log(checkpoint_log)?;
+    if (log.end as u64) < log_bytes {
+        return Err(log.damaged_at_end());
+    }
     for number in checkpoint_log + 1..=newest {
         let next = read_log(number)?;
         if next.header.previous_end != log.end as u64 {

@@ -128,10 +128,7 @@ impl Snapshot {
                 self.tables.entry(change.table).or_insert_with(created);
                 self.names.insert(Arc::new(def.name.clone()), change.table);
             }
-            self.update(change.table, |table| {
-                table.apply(change, commit.id, commit.at, env);
-                Ok(())
-            })?;
+            self.update(change.table, |table| table.apply(change, commit.id, commit.at, env))?;
         }
         Ok(())
     }

@@ -1,10 +1,10 @@
 //! An open data folder, with its two threads: the commit loop and the background work.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 
@@ -20,6 +20,8 @@ use crate::{
 const TICK: Duration = Duration::from_millis(250);
 /// A large transaction that is still far behind after this many catch-ups does the rest on the commit loop.
 const CATCH_UPS: u8 = 8;
+/// A thread that serves others can spare this long.
+const QUICK_COMMIT: Duration = Duration::from_millis(1);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
 pub struct Store {
@@ -34,6 +36,8 @@ struct Shared {
     maintenance: Mutex<Maintenance>,
     /// The size of the log after the last commit.
     log_bytes: AtomicU64,
+    /// Whether the last commit was [quick](QUICK_COMMIT).
+    was_quick: AtomicBool,
     /// Wakes the background thread. That ends when this is taken away.
     prompt: Mutex<Option<mpsc::SyncSender<()>>>,
 }
@@ -57,7 +61,8 @@ impl Store {
         let maintenance = Mutex::new(Maintenance::new(Arc::clone(&state), recovered.checkpoint_log));
         let (prompt, prompts) = mpsc::sync_channel(1);
         let (queue, log_bytes, prompt) = (Queue::default(), AtomicU64::new(0), Mutex::new(Some(prompt)));
-        let shared = Arc::new(Shared { state, queue, maintenance, log_bytes, prompt });
+        let shared =
+            Arc::new(Shared { state, queue, maintenance, log_bytes, was_quick: AtomicBool::new(false), prompt });
 
         let background =
             env.options.background_work.then(|| spawn("maintain", &shared, move |it| it.maintain(&prompts)));
@@ -110,6 +115,17 @@ impl Store {
     pub fn submit(&self, mut transaction: Transaction, reply: impl FnOnce(Result<CommitId>) + Send + 'static) {
         transaction.patience = CATCH_UPS;
         self.shared.submit(transaction, Box::new(reply));
+    }
+
+    /// As [`Store::submit`], for what seems to be the only writer. While commits are quick and the commit loop is idle,
+    /// this thread does its work, which takes less time than waking it and being woken.
+    pub fn submit_alone(&self, transaction: Transaction, reply: impl FnOnce(Result<CommitId>) + Send + 'static) {
+        let shared = &self.shared;
+        let is_quick = shared.was_quick.load(Relaxed) && !transaction.is_large() && !shared.is_overdue();
+        match is_quick.then(|| shared.queue.lead_if_idle()).flatten() {
+            Some(_lead) => shared.commit_group(vec![transaction], vec![Box::new(reply)]),
+            None => self.submit(transaction, reply),
+        }
     }
 
     /// Commits and waits. If the commit loop is idle, this thread does its work, which saves waking both.
@@ -237,12 +253,16 @@ impl Shared {
         *self.prompt.lock() = None;
     }
 
+    fn is_overdue(&self) -> bool {
+        Maintenance::is_overdue(&self.state, self.log_bytes.load(Relaxed))
+    }
+
     /// The caller has the queue's lead.
     fn commit_group(self: &Arc<Self>, mut transactions: Vec<Transaction>, replies: Vec<Reply>) {
-        let before = self.state.snapshot();
+        let (before, started) = (self.state.snapshot(), Instant::now());
         let outcomes = self.guarded(|| {
             // Back-pressure: the writers wait while this thread does the work that the other has not got to.
-            if Maintenance::is_overdue(&self.state, self.log_bytes.load(Relaxed)) {
+            if self.is_overdue() {
                 self.maintenance.lock().relieve()?;
             }
             let mut committer = self.state.committer();
@@ -251,6 +271,7 @@ impl Shared {
             committer.hand_over();
             Ok(outcomes)
         });
+        self.was_quick.store(started.elapsed() < QUICK_COMMIT, Relaxed);
         let outcomes = outcomes.unwrap_or_else(|error| vec![Some(Err(error)); replies.len()]);
         for ((transaction, reply), outcome) in transactions.iter().zip(replies).zip(outcomes) {
             match outcome {

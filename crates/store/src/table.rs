@@ -4,11 +4,12 @@
 
 use std::sync::Arc;
 
-use crate::commit::{DefChange, Rewrite, TableChange};
+use crate::commit::{Appended, DefChange, Rewrite, TableChange};
 use crate::deletes::Deletes;
 use crate::environment::Environment;
 use crate::parts::Parts;
 use crate::segment::Segment;
+use crate::stage::MergedChunk;
 use crate::{Column, CommitId, Result, RowId, Snapshot, Stage, TableDef, TableId, Timestamp};
 
 #[derive(Clone)]
@@ -70,7 +71,13 @@ impl Table {
         self.parts.segments().iter().filter(|segment| segment.meta.stage == Stage::Saved)
     }
 
-    pub fn apply(&mut self, change: &TableChange, commit: CommitId, at: Timestamp, env: &Arc<Environment>) {
+    pub fn apply(
+        &mut self,
+        change: &TableChange,
+        commit: CommitId,
+        at: Timestamp,
+        env: &Arc<Environment>,
+    ) -> Result<()> {
         match &change.def {
             DefChange::Keep => {}
             DefChange::Drop => self.dropped = Some(commit),
@@ -83,15 +90,32 @@ impl Table {
             self.parts.replace_segments(&[], change.segments.iter().map(|meta| meta.written_by(commit, env)));
         }
         change.deletes.iter().for_each(|(page, rows)| self.deletes.add(*page, rows.unpack(), commit));
-        change.rows.iter().for_each(|row| self.parts.append(row, commit, env));
-        if !change.rows.is_empty() {
+        change.appended.iter().try_for_each(|rows| self.append(rows, commit, env))?;
+        if !change.appended.is_empty() {
             self.unpacked_since.get_or_insert(at);
         }
-        if !(change.rows.is_empty() && change.segments.is_empty() && change.deletes.is_empty()) {
+        if !(change.appended.is_empty() && change.segments.is_empty() && change.deletes.is_empty()) {
             self.last_write = commit;
             let (written, deleted) = change.row_counts();
             self.changed_rows += written + deleted;
         }
+        Ok(())
+    }
+
+    fn append(&mut self, rows: &Appended, commit: CommitId, env: &Environment) -> Result<()> {
+        let chunk = match rows {
+            Appended::Row(row) => {
+                self.parts.append(row, commit, env);
+                return Ok(());
+            }
+            Appended::Columns { chunk: Some(chunk), .. } => Arc::clone(chunk),
+            Appended::Columns { blocks, chunk: None } => {
+                let blocks = blocks.iter().map(|block| block.decode(self.def(), &env.memory).map(Arc::new));
+                Arc::new(MergedChunk::new(blocks.collect::<Result<_>>()?, env))
+            }
+        };
+        self.parts.append_chunk(chunk, commit);
+        Ok(())
     }
 
     pub fn apply_rewrite(&mut self, rewrite: &Rewrite, env: &Arc<Environment>) -> Result<()> {
@@ -101,7 +125,11 @@ impl Table {
         let chunk_rows = RowId::FIRST_COMMITTED..rewrite.chunk_rows_end;
         self.deletes.forget(&chunk_rows);
         self.parts.remove_chunk_rows(&chunk_rows, env)?;
-        self.parts.replace_segments(&rewrite.removed, rewrite.added.iter().map(|meta| Segment::new(meta.clone(), env)));
+        let promoted = self.parts.segments().iter().filter(|segment| rewrite.promoted.contains(&segment.meta.id));
+        let mut added: Vec<_> = promoted.map(|segment| segment.meta.clone()).collect();
+        added.iter_mut().for_each(|meta| meta.stage = Stage::Packed);
+        let added = added.iter().chain(&rewrite.added).map(|meta| Segment::new(meta.clone(), env));
+        self.parts.replace_segments(&[&rewrite.removed[..], &rewrite.promoted].concat(), added);
         for (page, stamp) in &rewrite.deletes {
             self.deletes.add(*page, stamp.rows.unpack(), stamp.commit);
         }

@@ -14,6 +14,9 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// `mi_option_purge_delay`, in milliseconds, for which the bindings have no name.
 const PURGE_DELAY: mi_option_t = 15;
+/// Memory that went back to the system is slow to touch again, most of all in a virtual machine. This outlasts the
+/// pauses of recurring work, such as the time that the chunks take to fill again after they were saved.
+const USUAL_DELAY_MILLISECONDS: c_long = 10_000;
 /// Huge pages that are in part unused stay whole, so a small budget cannot afford any.
 const HUGE_PAGE_SLACK_BYTES: usize = 192 << 20;
 /// No process grows faster than this, which says how soon to look again.
@@ -26,12 +29,13 @@ pub fn keep_within(budget_bytes: usize) {
     let frugal_above = (budget_bytes / 4 * 3).saturating_sub(HUGE_PAGE_SLACK_BYTES);
     let lavish_below = frugal_above / 4 * 3;
     let watch = move || {
-        let (usual_delay, mut frugal) = (purge_delay(), false);
+        let mut frugal = false;
+        set_purge_delay(USUAL_DELAY_MILLISECONDS);
         while let Some(resident) = resident_bytes() {
             let limit = if frugal { lavish_below } else { frugal_above };
             if frugal != (resident > limit) {
                 frugal = !frugal;
-                set_purge_delay(if frugal { 0 } else { usual_delay });
+                set_purge_delay(if frugal { 0 } else { USUAL_DELAY_MILLISECONDS });
             } else if !frugal {
                 give_back(false);
             }

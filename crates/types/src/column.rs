@@ -85,13 +85,13 @@ impl<'a> ColumnReader<'a> {
 
 /// Builds a column of one [`SqlType`].
 pub struct ColumnBuilder {
-    sql_type: SqlType,
-    builder: Builder,
+    pub(crate) sql_type: SqlType,
+    pub(crate) builder: Builder,
 }
 
 macro_rules! builders {
     ($($variant:ident($builder:ty): $types:pat, $value:pat => $cell:expr;)*) => {
-        enum Builder {
+        pub(crate) enum Builder {
             $($variant($builder),)*
         }
 

@@ -242,3 +242,22 @@ fn json_is_nested_only_so_deep() {
         assert_eq!(sql_type.parse_text(&nested(1_000_000)).unwrap_err().state().code(), "54001");
     }
 }
+
+#[test]
+fn the_short_ways_with_numbers_and_dates_agree_with_the_long_ones() {
+    let mut random = StdRng::seed_from_u64(3);
+    for _ in 0..100_000 {
+        let letter = |_| char::from(b"0123456789012345678900000011112222./:-"[random.random_range(0..38)]);
+        let text: String = (0..20).map(letter).collect();
+        let text = &text[..random.random_range(0..20)];
+        assert_eq!(BigInt.parse_text(text).ok(), text.parse().ok().map(Value::Int), "{text}");
+        // A leading blank is allowed, and is known only to the long way.
+        let long = format!(" {text}");
+        for sql_type in [decimal(12, 3), Numeric, Date] {
+            assert_eq!(sql_type.parse_text(text).ok(), sql_type.parse_text(&long).ok(), "{text}");
+        }
+        if let Ok(bare) = Numeric.parse_text(text) {
+            assert_eq!(decimal(30, 2).assign(Numeric, bare).unwrap(), decimal(30, 2).parse_text(&long), "{text}");
+        }
+    }
+}

@@ -7,6 +7,7 @@ mod array;
 mod assign;
 mod binary;
 mod bytea;
+mod cells;
 mod column;
 mod error;
 #[cfg(test)]
@@ -22,6 +23,7 @@ mod uuid;
 mod value;
 
 pub use array::{ArrayBuilder, ArrayReader, Dimension, Element};
+pub use cells::CheckedText;
 pub use column::{ColumnBuilder, ColumnReader, one_nan};
 pub use error::{Result, SqlError, SqlState};
 pub use json::{Json, JsonKind};

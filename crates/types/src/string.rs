@@ -5,9 +5,17 @@ use crate::{Result, SqlError, SqlState, SqlType};
 /// The part of `text` that a column of this type keeps: only blanks are ever cut.
 #[inline]
 pub(crate) fn fit(sql_type: SqlType, text: &str) -> Result<&str> {
-    if memchr::memchr(0, text.as_bytes()).is_some() {
-        return Err(invalid_bytes(&[0]));
-    }
+    shorten(sql_type, refuse_nul(text)?)
+}
+
+#[inline]
+pub(crate) fn refuse_nul(text: &str) -> Result<&str> {
+    if memchr::memchr(0, text.as_bytes()).is_some() { Err(invalid_bytes(&[0])) } else { Ok(text) }
+}
+
+/// [`fit`], for text that has no NUL.
+#[inline(always)]
+pub(crate) fn shorten(sql_type: SqlType, text: &str) -> Result<&str> {
     let (text, length) = match sql_type {
         SqlType::Varchar(Some(length)) => (text, length as usize),
         SqlType::Char(length) => {

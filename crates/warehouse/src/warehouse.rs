@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use tricklehouse_query::{Engine, memory_pool};
@@ -49,6 +50,8 @@ pub(crate) struct Shared {
     pub engine: Engine,
     pub turns: Turns,
     pub folder: PathBuf,
+    /// How many commits sessions have begun.
+    pub commits: AtomicU64,
 }
 
 impl Warehouse {
@@ -71,7 +74,14 @@ impl Warehouse {
             std::fs::remove_dir_all(&spill).map_err(failed)?;
         }
         let engine = Engine::new(memory_pool(Arc::clone(store.memory())), &spill)?;
-        Ok(Self(Arc::new(Shared { sources: Sources::start(&store)?, store, engine, turns: Turns::default(), folder })))
+        Ok(Self(Arc::new(Shared {
+            sources: Sources::start(&store)?,
+            store,
+            engine,
+            turns: Turns::default(),
+            folder,
+            commits: AtomicU64::new(0),
+        })))
     }
 
     /// A new session, in which `current_user` is `user`. Whoever can open the folder needs no password.
@@ -100,7 +110,7 @@ impl Warehouse {
             }
         };
         transaction.insert_row(table, &[Value::from(user), Value::from(verifier)], &OnConflict::Replace)?;
-        self.0.commit(transaction).await.map(drop)
+        self.0.commit(transaction, false).await.map(drop)
     }
 
     /// Finishes the commits in flight, writes a checkpoint and lets go of the folder. Later writes get 57P01. Blocks.
@@ -131,12 +141,16 @@ impl Shared {
     }
 
     /// Returns once the transaction is durable and visible, and has had its effect on sources. Gives any warnings.
-    pub async fn commit(&self, transaction: Transaction) -> Result<Vec<SqlError>> {
+    /// `is_alone` says that nobody else seems to be writing.
+    pub async fn commit(&self, transaction: Transaction, is_alone: bool) -> Result<Vec<SqlError>> {
         let (reply, outcome) = tokio::sync::oneshot::channel();
         // From the commit loop, so that sources follow even if this future is dropped.
         let supervisor = self.sources.concerned_by(&transaction);
         let committed = move |result| drop(reply.send((result, supervisor.map(|it| it.reconcile()))));
-        blocking_if(transaction.is_large(), || self.store.submit(transaction, committed));
+        blocking_if(transaction.is_large(), || match is_alone {
+            true => self.store.submit_alone(transaction, committed),
+            false => self.store.submit(transaction, committed),
+        });
         let unknown = |_| SqlState::TRANSACTION_RESOLUTION_UNKNOWN.error("the commit loop ended without an answer");
         let (result, reconciled) = outcome.await.map_err(unknown)?;
         result?;

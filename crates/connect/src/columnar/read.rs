@@ -142,7 +142,7 @@ impl Reader {
                 };
                 batch.columns[index].push(&value)?;
             }
-            batch.end_row(text_bytes);
+            batch.end_rows(1, text_bytes);
             self.next += 1;
             self.rows_read += 1;
         }

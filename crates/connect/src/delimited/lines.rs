@@ -1,6 +1,6 @@
 //! Cuts the input into lines, a row each. A line break that is quoted or escaped does not end one.
 //!
-//! - No byte is scanned twice, however the input is chunked.
+//! - No byte is scanned twice here, however the input is chunked.
 //! - Every line ends as the first does. A file alone may mix LF and CRLF.
 
 use std::io::{ErrorKind, Read};
@@ -63,6 +63,23 @@ impl Lines {
 
     pub fn number(&self) -> u64 {
         self.number
+    }
+
+    /// What has been read past the current line, and how lines end, as far as that is known.
+    pub fn unread(&self) -> (&[u8], &'static [u8]) {
+        let ending: &[u8] = match self.ending {
+            Some(Ending::Lf) => b"\n",
+            Some(Ending::CrLf) => b"\r\n",
+            Some(Ending::Cr) => b"\r",
+            None => b"",
+        };
+        (&self.buffer[self.next..self.filled], ending)
+    }
+
+    /// Passes over whole `lines`, which are the first `bytes` of what is unread and have no break inside.
+    pub fn skip(&mut self, lines: usize, bytes: usize) {
+        self.number += lines as u64;
+        self.next += bytes;
     }
 
     /// Moves to the next line; `false` at the end of the input.

@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! bytes ─► lines ─► cells ─► layout ─► read ─► columns ─► write ─► bytes
+//!       └─────── plain ─────────────┘
 //! ```
 //!
 //! The splitting is our own because CSV libraries drop what `COPY` depends on: whether an empty cell was
@@ -13,6 +14,7 @@ mod dialect;
 mod file_tests;
 mod layout;
 mod lines;
+mod plain;
 mod read;
 #[cfg(test)]
 mod stream_tests;
@@ -24,6 +26,7 @@ pub(crate) use dialect::{Columns, Dialect, Header, Quoting};
 pub(crate) use read::read;
 pub use write::LineEncoder;
 
+const END_MARKER: &[u8] = b"\\.";
 /// The text format's backslash letters, and the control characters that they stand for.
 const ESCAPES: [(u8, u8); 6] = [(b'b', 8), (b't', b'\t'), (b'n', b'\n'), (b'v', 11), (b'f', 12), (b'r', b'\r')];
 

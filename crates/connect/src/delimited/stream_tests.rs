@@ -157,3 +157,39 @@ fn any_text_comes_back_as_it_was_written() {
         );
     }
 }
+
+/// A stream that comes a byte at a time never has lines to take together, so `load` compares the two ways.
+#[test]
+fn lines_that_are_taken_together_give_the_rows_and_the_errors_that_they_give_one_by_one() {
+    let fields =
+        fields(&[("a", Integer), ("b", Varchar(Some(9))), ("c", Decimal { precision: 9, scale: 2 }), ("d", Date)]);
+    let usual = [["7", "-20", "123456789"], ["x", "two words", "é"], ["1.5", "-.25", "1234567.891"], ["2024-02-29"; 3]];
+    let odd = ["", "\"", "\"\"", "\\", "\\N", "\\.", ",", "\t", "\n", "\r", "\r\n", "\0", " ", "'", "x", "9"];
+    let dialects = [
+        ("", "\t", "", "\\N"),
+        ("null=", "\t", "", ""),
+        ("format=csv", ",", "\"", ""),
+        ("format=csv null=x quote=' escape=\\", ",", "'", "x"),
+    ];
+    let (mut random, mut loaded) = (StdRng::seed_from_u64(1), 0);
+    for _ in 0..3000 {
+        let (spelled, delimiter, quote, null) = *dialects.choose(&mut random).unwrap();
+        let (ending, mut data) = (*["\n", "\r\n"].choose(&mut random).unwrap(), String::new());
+        for _ in 0..12 {
+            let cells = usual.map(|choices| match (choices.choose(&mut random).unwrap(), random.random_range(0..8)) {
+                (_, 0) => null.to_owned(),
+                (cell, 1) => format!("{quote}{cell}{quote}"),
+                (cell, _) => cell.to_string(),
+            });
+            data += &(cells.join(delimiter) + ending);
+        }
+        for _ in 0..random.random_range(0..3) {
+            data.insert_str(
+                data.floor_char_boundary(random.random_range(0..data.len())),
+                odd.choose(&mut random).unwrap(),
+            );
+        }
+        loaded += usize::from(load(data, spelled, &fields).is_ok());
+    }
+    assert!((1000..2500).contains(&loaded), "{loaded}");
+}

@@ -231,6 +231,6 @@ fn push_row(cells: &[Cell<'_>], bytes: usize, batch: &mut Batch, rejected: &mut 
             builder.push(value)?;
         }
     }
-    batch.end_row(bytes);
+    batch.end_rows(1, bytes);
     Ok(())
 }

@@ -32,6 +32,36 @@ impl<'a> Key<'a> {
     }
 }
 
+/// A key that is quick to compare: its first eight bytes, as a number, settle most comparisons.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Ranked<'a> {
+    pub prefix: u64,
+    pub bytes: &'a [u8],
+}
+
+impl<'a> Ranked<'a> {
+    #[inline(always)]
+    pub fn new(bytes: &'a [u8]) -> Self {
+        let word = |half: &[u8; 4]| u64::from(u32::from_be_bytes(*half));
+        let prefix = match (bytes.first_chunk(), bytes.first_chunk().zip(bytes.last_chunk())) {
+            (Some(first), _) => u64::from_be_bytes(*first),
+            // The two halves overlap.
+            (None, Some((first, last))) => word(first) << 32 | word(last) << (64 - 8 * bytes.len()),
+            (None, None) => bytes.iter().rfold(0, |prefix, byte| prefix >> 8 | u64::from(*byte) << 56),
+        };
+        Self { prefix, bytes }
+    }
+}
+
+/// How many bytes both begin with.
+#[inline]
+pub(crate) fn common_bytes(a: &[u8], b: &[u8]) -> usize {
+    match (Ranked::new(a).prefix ^ Ranked::new(b).prefix).leading_zeros() as usize / 8 {
+        8 => a.iter().zip(b).take_while(|(a, b)| a == b).count(),
+        alike => alike.min(a.len()).min(b.len()),
+    }
+}
+
 pub(crate) fn check_length(key: &[u8]) -> Result<()> {
     if key.len() > MAX_KEY_BYTES {
         let message = format!("a primary key of {} bytes is over the limit of {MAX_KEY_BYTES}", key.len());
@@ -47,6 +77,7 @@ pub fn push_value(out: &mut Vec<u8>, value: &Value<'_>) {
         Value::Null => out.push(NULL),
         Value::Boolean(value) => push_int(out, i64::from(*value)),
         Value::Int(value) => push_int(out, *value),
+        Value::Decimal(value) if let Ok(small) = i64::try_from(*value) => push_int(out, small),
         Value::Decimal(value) => push_wide(out, &value.to_le_bytes()),
         Value::Numeric(value) => push_wide(out, &value.to_le_bytes()),
         Value::Interval(value) => {
@@ -125,6 +156,12 @@ impl Keys {
         self.ends.push(self.bytes.len() as u32);
     }
 
+    pub fn append(&mut self, other: &Self) {
+        let start = self.bytes.len() as u32;
+        self.bytes.extend_from_slice(&other.bytes);
+        self.ends.extend(other.ends.iter().map(|end| start + end));
+    }
+
     pub fn len(&self) -> usize {
         self.ends.len()
     }
@@ -147,25 +184,33 @@ impl Keys {
         self.bytes.capacity() + self.ends.capacity() * size_of::<u32>()
     }
 
+    /// Whether each key is greater than the one before.
+    pub fn ascend(&self) -> bool {
+        self.iter().map(Ranked::new).is_sorted_by(|a, b| a < b)
+    }
+
+    /// How many of the keys, which must be in order, are not greater than `key`.
+    #[inline]
+    pub fn count_up_to(&self, key: Ranked<'_>) -> usize {
+        partition_point(self.len(), |index| Ranked::new(self.get(index)) <= key)
+    }
+
     /// The indexes of the keys in ascending order; equal keys keep theirs.
     pub fn order(&self) -> Vec<u32> {
         let indexes = 0..self.len() as u32;
-        if self.iter().is_sorted() {
+        if self.iter().map(Ranked::new).is_sorted() {
             return indexes.collect();
         }
-        // Most comparisons are settled by the first eight bytes, without a visit to the keys.
-        let mut sorted: Vec<(u64, u32)> = self.iter().map(prefix).zip(indexes).collect();
-        sorted.sort_unstable_by(|a, b| {
-            a.0.cmp(&b.0).then_with(|| self.get(a.1 as usize).cmp(self.get(b.1 as usize))).then(a.1.cmp(&b.1))
-        });
+        // Keys are visited only where the eight bytes after those that all share are equal.
+        let shared = self.iter().fold(self.get(0).len(), |shared, key| common_bytes(key, &self.get(0)[..shared]));
+        let mut sorted: Vec<(u64, u32)> =
+            self.iter().map(|key| Ranked::new(&key[shared..]).prefix).zip(indexes).collect();
+        sorted.sort_unstable_by_key(|(prefix, _)| *prefix);
+        for tied in sorted.chunk_by_mut(|a, b| a.0 == b.0).filter(|tied| tied.len() > 1) {
+            tied.sort_unstable_by_key(|(_, index)| (Ranked::new(&self.get(*index as usize)[shared..]), *index));
+        }
         sorted.iter().map(|(_, index)| *index).collect()
     }
-}
-
-fn prefix(key: &[u8]) -> u64 {
-    let mut bytes = [0; 8];
-    bytes.iter_mut().zip(key).for_each(|(to, from)| *to = *from);
-    u64::from_be_bytes(bytes)
 }
 
 /// The least and the greatest of some keys.
@@ -176,20 +221,25 @@ pub(crate) struct KeyRange {
 }
 
 impl KeyRange {
-    pub fn of<'a>(keys: impl Iterator<Item = &'a [u8]> + Clone) -> Option<Self> {
-        Some(Self { least: keys.clone().min()?.to_vec(), greatest: keys.max()?.to_vec() })
+    pub fn of<'a>(keys: impl Iterator<Item = &'a [u8]>) -> Option<Self> {
+        let mut keys = keys.map(Ranked::new);
+        let first = keys.next()?;
+        let (least, greatest) = keys.fold((first, first), |(least, greatest), key| (least.min(key), greatest.max(key)));
+        Some(Self { least: least.bytes.to_vec(), greatest: greatest.bytes.to_vec() })
     }
 
     pub fn ends(&self) -> [&[u8]; 2] {
         [&self.least, &self.greatest]
     }
 
-    pub fn overlaps(&self, least: &[u8], greatest: &[u8]) -> bool {
-        least <= self.greatest.as_slice() && self.least.as_slice() <= greatest
+    #[inline]
+    pub fn ranked(&self) -> [Ranked<'_>; 2] {
+        self.ends().map(Ranked::new)
     }
 }
 
 /// The first of `0..count` for which `is_before` is false; it must be true for all before and none after.
+#[inline]
 pub(crate) fn partition_point(count: usize, is_before: impl Fn(usize) -> bool) -> usize {
     let (mut low, mut high) = (0, count);
     while low < high {

@@ -14,6 +14,7 @@ use arrow::datatypes::{IntervalMonthDayNano, i256};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use tricklehouse_types::{ColumnBuilder, SqlType, Value};
 
+use super::{push_varint, take_varint};
 use crate::{Column, Error, Result};
 
 pub(crate) const NULL_FIELD: &[u8] = &[0];
@@ -137,16 +138,7 @@ impl<'a> Iterator for Fields<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        let (mut head, mut shift) = (0, 0);
-        loop {
-            let byte = *self.0.split_off_first()?;
-            head |= usize::from(byte & 0x7f) << shift;
-            shift += 7;
-            if byte < 0x80 {
-                break;
-            }
-        }
-        match head.checked_sub(1) {
+        match (take_varint(&mut self.0)? as usize).checked_sub(1) {
             Some(length) => self.0.split_off(..length).map(Some),
             None => Some(None),
         }
@@ -181,12 +173,7 @@ fn push_int(out: &mut Vec<u8>, value: i64) {
 
 #[inline(always)]
 fn push_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
-    let mut head = bytes.len() + 1;
-    while head >= 0x80 {
-        out.push(head as u8 | 0x80);
-        head >>= 7;
-    }
-    out.push(head as u8);
+    push_varint(out, bytes.len() as u64 + 1);
     out.extend_from_slice(bytes);
 }
 

@@ -1,6 +1,9 @@
 //! A snapshot as one file, so that the logs before it can go. It is replaced whole, by a rename.
 //!
 //! It names segments and carries the deletion marks and the few rows that are still in chunks.
+//!
+//! A table with many such rows has them left out. They are saved as segments before the checkpoint is written, by a
+//! rewrite that is in its first log. Replay needs only their ids until it comes to that, so commits need not pause.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -24,6 +27,8 @@ const KIND: envelope::Kind = b"TRKLCKPT";
 pub(crate) struct Checkpoint {
     /// The first log to replay on top.
     pub log: u64,
+    /// The log has at least this many bytes, which hold the rewrites of the rows that are left out.
+    pub log_bytes: u64,
     commit: CommitId,
     committed_at: Timestamp,
     horizon: CommitId,
@@ -46,18 +51,34 @@ struct TableImage {
 }
 
 impl Checkpoint {
-    pub fn write(snapshot: &Snapshot, log: u64, env: &Environment) -> Result<()> {
-        let checkpoint = Self {
+    /// The chunk rows of the tables in `left_out` must be rewritten before this is written.
+    pub fn of(snapshot: &Snapshot, log: u64, left_out: &[TableId], env: &Environment) -> Result<Self> {
+        let images = snapshot.tables.values().map(|table| TableImage::of(table, !left_out.contains(&table.id)));
+        Ok(Self {
             log,
+            log_bytes: 0,
             commit: snapshot.commit,
             committed_at: snapshot.committed_at,
             horizon: snapshot.horizon,
             window: snapshot.window,
             next_segment: env.files.next_id(),
-            tables: snapshot.tables.values().map(|table| TableImage::of(table)).collect::<Result<_>>()?,
-        };
-        env.folder.prepare(&envelope::seal(KIND, &checkpoint)?)?;
-        env.folder.install(FileName::Checkpoint)
+            tables: images.collect::<Result<_>>()?,
+        })
+    }
+
+    /// The tables of `now` that still have rows in memory which this leaves out.
+    pub fn unsaved(&self, now: &Snapshot) -> Vec<TableId> {
+        let oldest_row = |id| Some(now.tables.get(id)?.parts.chunks().next()?.first);
+        let lacking =
+            self.tables.iter().filter(|image| oldest_row(&image.id).is_some_and(|row| row < image.first_chunk_row));
+        lacking.map(|image| image.id).collect()
+    }
+
+    /// Returns its size.
+    pub fn write(&self, env: &Environment) -> Result<usize> {
+        let bytes = envelope::seal(KIND, self)?;
+        env.folder.prepare(&bytes)?;
+        env.folder.install(FileName::Checkpoint).map(|()| bytes.len())
     }
 
     pub fn read(env: &Environment) -> Result<Self> {
@@ -77,12 +98,12 @@ impl Checkpoint {
 }
 
 impl TableImage {
-    fn of(table: &Table) -> Result<Self> {
+    fn of(table: &Table, with_chunks: bool) -> Result<Self> {
         let parts = &table.parts;
-        let mut chunk_rows = Vec::new();
-        parts
-            .chunks()
-            .try_for_each(|chunk| chunk.for_each_row(|_| true, |row, commit| chunk_rows.push((row, commit))))?;
+        let (chunks, mut chunk_rows) = (parts.chunks().filter(|_| with_chunks), Vec::new());
+        for chunk in chunks.clone() {
+            chunk.for_each_row(|_| true, |row, commit| chunk_rows.push((row, commit)))?;
+        }
         Ok(Self {
             id: table.id,
             defs: table.defs.to_vec(),
@@ -90,7 +111,7 @@ impl TableImage {
             last_write: table.last_write,
             unpacked_since: table.unpacked_since,
             segments: parts.segments().iter().chain(parts.history()).map(|segment| segment.meta.clone()).collect(),
-            first_chunk_row: parts.chunks().next().map_or(parts.next_row(), |chunk| chunk.first),
+            first_chunk_row: chunks.clone().next().map_or(parts.next_row(), |chunk| chunk.first),
             chunk_rows,
             deletes: table.deletes.all_stamps().map(|(page, stamps)| (page, stamps.to_vec())).collect(),
         })

@@ -7,7 +7,7 @@
 //! - The tag is a hash of the frame's offset, length and checksum under the log's own salt, so that neither stale
 //!   bytes nor users' data can pass for a header.
 //! - Zeros are written ahead of the end. A sync then changes no file metadata, and a full disk shows up before any
-//!   byte of a record is written.
+//!   frame's header is written. The part of a large frame that lies past the zeros takes their place in this.
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -21,7 +21,7 @@ use crate::{Error, Result};
 const KIND: envelope::Kind = b"TRKLSLOG";
 const FRAME_HEADER_BYTES: usize = 16;
 /// The encoding buffer is given up after a record larger than this.
-const KEPT_BUFFER_BYTES: usize = 1 << 20;
+const KEPT_BUFFER_BYTES: usize = 4 << 20;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct LogHeader {
@@ -103,8 +103,8 @@ impl LogWriter {
 
     pub fn append(&mut self, record: &Record) -> Result<Durable, AppendError> {
         let frame = self.frame(record).map_err(AppendError::Refused)?;
-        self.make_room(frame.len() + FRAME_HEADER_BYTES).map_err(AppendError::Refused)?;
-        self.file.write_at(self.end, &frame).and_then(|()| self.file.sync()).map_err(AppendError::InDoubt)?;
+        let rest = self.make_room(&frame).map_err(AppendError::Refused)?;
+        self.file.write_at(self.end, rest).and_then(|()| self.file.sync()).map_err(AppendError::InDoubt)?;
         self.end += frame.len() as u64;
         self.mark_end();
         if frame.capacity() <= KEPT_BUFFER_BYTES {
@@ -123,20 +123,28 @@ impl LogWriter {
         Ok(frame)
     }
 
-    fn make_room(&mut self, bytes: usize) -> Result<()> {
+    /// Returns the start of `frame`, as far as it is still to be written.
+    fn make_room<'a>(&mut self, frame: &'a [u8]) -> Result<&'a [u8]> {
         /// Small writes keep the operating system from caching the log in large units, each synced whole.
         const ZEROS: [u8; 16 << 10] = [0; 16 << 10];
-        let needed = self.end + bytes as u64;
-        if needed > self.zeroed_end {
-            let target = needed + self.growth_bytes as u64;
-            while self.zeroed_end < target {
-                let length =
-                    (ZEROS.len() - self.zeroed_end as usize % ZEROS.len()).min((target - self.zeroed_end) as usize);
-                self.file.write_at(self.zeroed_end, &ZEROS[..length])?;
-                self.zeroed_end += length as u64;
-            }
+        let frame_end = self.end + frame.len() as u64;
+        if frame_end + FRAME_HEADER_BYTES as u64 <= self.zeroed_end {
+            return Ok(frame);
         }
-        Ok(())
+        let room = (self.zeroed_end - self.end) as usize;
+        let (rest, tail) = frame.split_at(if room < FRAME_HEADER_BYTES { frame.len() } else { room.min(frame.len()) });
+        let (mut filled, target) =
+            (self.zeroed_end + tail.len() as u64, frame_end + (FRAME_HEADER_BYTES + self.growth_bytes) as u64);
+        if !tail.is_empty() {
+            self.file.write_uncached(self.zeroed_end, tail)?;
+        }
+        while filled < target {
+            let length = (ZEROS.len() - filled as usize % ZEROS.len()).min((target - filled) as usize);
+            self.file.write_at(filled, &ZEROS[..length])?;
+            filled += length as u64;
+        }
+        self.zeroed_end = filled;
+        Ok(rest)
     }
 
     fn mark_end(&mut self) {

@@ -10,4 +10,4 @@ pub(crate) use checkpoint::Checkpoint;
 pub(crate) use committer::State;
 pub(crate) use log::{LogContents, LogWriter};
 pub(crate) use queue::{Queue, Reply};
-pub(crate) use record::{CommitRecord, DefChange, Record, Rewrite, TableChange};
+pub(crate) use record::{Appended, CommitRecord, DefChange, Record, Rewrite, TableChange};

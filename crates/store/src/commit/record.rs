@@ -9,6 +9,7 @@ use crate::codec::row::Row;
 use crate::deletes::{PackedBits, PageId, Stamp};
 use crate::ids::SegmentId;
 use crate::segment::SegmentMeta;
+use crate::stage::{LoggedBlock, MergedChunk};
 use crate::{CommitId, RowId, TableDef, TableId, Timestamp};
 
 #[derive(Serialize, Deserialize)]
@@ -38,7 +39,27 @@ pub(crate) struct TableChange {
     /// Written, and synced, by a transaction that was too large to log.
     pub segments: Vec<SegmentMeta>,
     pub deletes: Vec<(PageId, PackedBits)>,
-    pub rows: Vec<Row>,
+    pub appended: Vec<Appended>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Appended {
+    Row(Row),
+    Columns {
+        blocks: Vec<LoggedBlock>,
+        /// The same rows as their transaction holds them. Only recovery has to decode them.
+        #[serde(skip)]
+        chunk: Option<Arc<MergedChunk>>,
+    },
+}
+
+impl Appended {
+    fn rows(&self) -> usize {
+        match self {
+            Self::Row(_) => 1,
+            Self::Columns { blocks, .. } => blocks.iter().map(|block| block.rows).sum(),
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -50,17 +71,24 @@ pub(crate) enum DefChange {
 
 impl TableChange {
     pub fn append(table: TableId, row: Row) -> Self {
-        Self { table, def: DefChange::Keep, segments: Vec::new(), deletes: Vec::new(), rows: vec![row] }
+        Self {
+            table,
+            def: DefChange::Keep,
+            segments: Vec::new(),
+            deletes: Vec::new(),
+            appended: vec![Appended::Row(row)],
+        }
     }
 
     /// How many rows it writes and deletes, leaving out those that it does both to.
     pub fn row_counts(&self) -> (usize, usize) {
-        let mut written = self.rows.len() + self.segments.iter().map(|segment| segment.rows).sum::<usize>();
+        let appended: usize = self.appended.iter().map(Appended::rows).sum();
+        let mut written = appended + self.segments.iter().map(|segment| segment.rows).sum::<usize>();
         let mut deleted = 0;
         for (page, rows) in &self.deletes {
             match self.segments.iter().any(|own| page.first_row().segment() == Some(own.id)) {
-                true => written -= rows.unpack().count(),
-                false => deleted += rows.unpack().count(),
+                true => written -= rows.count(),
+                false => deleted += rows.count(),
             }
         }
         (written, deleted)
@@ -72,6 +100,8 @@ impl TableChange {
 pub(crate) struct Rewrite {
     pub table: TableId,
     pub removed: Vec<SegmentId>,
+    /// Saved segments that become packed ones as they are.
+    pub promoted: Vec<SegmentId>,
     /// The chunk rows before this one are removed too.
     pub chunk_rows_end: RowId,
     pub added: Vec<SegmentMeta>,

@@ -50,8 +50,16 @@ impl Bits {
     }
 
     fn run(offsets: Range<usize>) -> Self {
+        let mut bits = Self::default();
+        bits.insert_run(offsets);
+        bits
+    }
+
+    fn insert_run(&mut self, offsets: Range<usize>) {
         let below = |end: usize, word: usize| 1u64.unbounded_shl(end.saturating_sub(word * 64) as u32).wrapping_sub(1);
-        Self(std::array::from_fn(|word| below(offsets.end, word) & !below(offsets.start, word)))
+        for word in offsets.start / 64..offsets.end.div_ceil(64) {
+            self.0[word] |= below(offsets.end, word) & !below(offsets.start, word);
+        }
     }
 
     pub fn insert(&mut self, row: RowId) {
@@ -69,7 +77,7 @@ impl Bits {
     }
 
     pub fn is_empty(&self) -> bool {
-        *self == Self::default()
+        self.0.iter().fold(0, |any, word| any | word) == 0
     }
 
     pub fn and(&self, other: &Self) -> Self {
@@ -99,26 +107,44 @@ impl Bits {
     }
 }
 
-/// [`Bits`] at rest. Most deletes are of one row or of neighbours.
+/// As many as take no more memory than a pointer and its tag do.
+const RUNS: usize = 3;
+
+/// [`Bits`] at rest. Most deletes are of a few rows, each perhaps with its neighbours.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum PackedBits {
-    Run { start: u16, end: u16 },
+    /// Where each starts and ends. Those that are not needed are empty.
+    Runs([[u16; 2]; RUNS]),
     Scattered(Arc<Bits>),
 }
 
 impl PackedBits {
     pub fn new(bits: Bits) -> Self {
-        let start = bits.offsets().next().unwrap_or(0);
-        let end = start + bits.count();
-        match bits == Bits::run(start..end) {
-            true => Self::Run { start: start as u16, end: end as u16 },
-            false => Self::Scattered(Arc::new(bits)),
+        let mut carry = 0;
+        let edges = Bits(bits.0.map(|word| word ^ (word << 1 | std::mem::replace(&mut carry, word >> 63))));
+        let mut runs = [[0; 2]; RUNS];
+        let mut free = runs.as_flattened_mut().iter_mut();
+        for edge in edges.offsets().chain((carry == 1).then_some(PAGE_ROWS)) {
+            let Some(free) = free.next() else { return Self::Scattered(Arc::new(bits)) };
+            *free = edge as u16;
+        }
+        Self::Runs(runs)
+    }
+
+    pub fn count(&self) -> usize {
+        match self {
+            Self::Runs(runs) => runs.iter().map(|[start, end]| usize::from(end - start)).sum(),
+            Self::Scattered(bits) => bits.count(),
         }
     }
 
     pub fn unpack(&self) -> Bits {
         match self {
-            Self::Run { start, end } => Bits::run(usize::from(*start)..usize::from(*end)),
+            Self::Runs(runs) => {
+                let mut bits = Bits::default();
+                runs.iter().for_each(|[start, end]| bits.insert_run(usize::from(*start)..usize::from(*end)));
+                bits
+            }
             Self::Scattered(bits) => **bits,
         }
     }

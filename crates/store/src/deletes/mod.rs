@@ -31,14 +31,23 @@ pub(crate) struct Stamp {
 
 impl Stamp {
     fn bytes(&self) -> usize {
-        size_of::<Self>() + if matches!(self.rows, PackedBits::Run { .. }) { 0 } else { size_of::<Bits>() + 16 }
+        size_of::<Self>() + if matches!(self.rows, PackedBits::Runs(_)) { 0 } else { size_of::<Bits>() + 16 }
     }
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Page {
     dead: Bits,
     stamps: Vec<Stamp>,
+}
+
+impl Clone for Page {
+    /// A page is copied only to gain a stamp.
+    fn clone(&self) -> Self {
+        let mut stamps = Vec::with_capacity(self.stamps.len() + 1);
+        stamps.extend_from_slice(&self.stamps);
+        Self { dead: self.dead, stamps }
+    }
 }
 
 /// An empty page, with its reference counts and its entry in the map.
@@ -102,6 +111,16 @@ impl Deletes {
 
     pub fn add_row(&mut self, row: RowId, commit: CommitId) {
         self.add(PageId::of(row), Bits::only(row), commit);
+    }
+
+    /// `rows` may come in any order, and more than once.
+    pub fn add_rows(&mut self, mut rows: Vec<RowId>, commit: CommitId) {
+        rows.sort_unstable();
+        for rows in rows.chunk_by(|a, b| PageId::of(*a) == PageId::of(*b)) {
+            let mut bits = Bits::default();
+            rows.iter().for_each(|row| bits.insert(*row));
+            self.add(PageId::of(rows[0]), bits, commit);
+        }
     }
 
     /// Marks live rows dead. `commit` must not be older than any that deleted from this page.

@@ -150,6 +150,10 @@ impl File {
         self.inner.write_at(offset, bytes).map_err(self.failed("write"))
     }
 
+    pub fn write_uncached(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        self.inner.write_uncached(offset, bytes).map_err(self.failed("write"))
+    }
+
     pub fn truncate(&self, size: u64) -> Result<()> {
         self.inner.truncate(size).map_err(self.failed("truncate"))
     }

@@ -99,4 +99,53 @@ impl DiskFile for File {
     fn sync(&self) -> io::Result<()> {
         self.sync_data()
     }
+
+    #[cfg(target_os = "linux")]
+    fn write_uncached(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        use rustix::fs::{OFlags, fcntl_setfl};
+        /// Direct writes are in whole pages, from memory that begins at one.
+        const PAGE_BYTES: usize = 4096;
+        const STEP_BYTES: usize = 1 << 20;
+        let head = (offset.next_multiple_of(PAGE_BYTES as u64) - offset) as usize;
+        // A small write gains less than the wait for the disk costs, and not every file system has direct ones.
+        if bytes.len() < STEP_BYTES / 8 || fcntl_setfl(self, OFlags::DIRECT).is_err() {
+            return self.write_all_at(bytes, offset);
+        }
+        let mut buffer = Vec::<u8>::with_capacity(STEP_BYTES + PAGE_BYTES);
+        let (start, mut done) = (buffer.as_ptr().addr().wrapping_neg() % PAGE_BYTES, head);
+        for step in bytes[head..][..(bytes.len() - head) / PAGE_BYTES * PAGE_BYTES].chunks(STEP_BYTES) {
+            buffer.resize(start, 0);
+            buffer.extend_from_slice(step);
+            match self.write_all_at(&buffer[start..], offset + done as u64) {
+                // The device wants larger units.
+                Err(error) if error.kind() == io::ErrorKind::InvalidInput => break,
+                Err(error) => return fcntl_setfl(self, OFlags::empty()).map_err(Into::into).and(Err(error)),
+                Ok(()) => {}
+            }
+            done += step.len();
+        }
+        fcntl_setfl(self, OFlags::empty())?;
+        self.write_all_at(&bytes[..head], offset)?;
+        self.write_all_at(&bytes[done..], offset + done as u64)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::DiskFile;
+
+    #[test]
+    fn an_uncached_write_of_any_size_and_offset_changes_just_its_own_bytes() {
+        let (file, mut expected) = (tempfile::tempfile().unwrap(), Vec::new());
+        for (round, length) in [5, 200_001, 4096 * 64, 3_000_017, 131_072].into_iter().enumerate() {
+            let offset = expected.len() / 3 * 2;
+            let bytes: Vec<u8> = (0..length).map(|at| (at % 251 + round) as u8).collect();
+            file.write_uncached(offset as u64, &bytes).unwrap();
+            expected.resize(expected.len().max(offset + length), 0);
+            expected[offset..][..length].copy_from_slice(&bytes);
+            let mut found = vec![0; file.size().unwrap() as usize];
+            file.read_at(0, &mut found).unwrap();
+            assert!(found == expected);
+        }
+    }
 }

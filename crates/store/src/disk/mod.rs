@@ -34,4 +34,8 @@ pub trait DiskFile: Send + Sync {
     fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()>;
     fn truncate(&self, size: u64) -> io::Result<()>;
     fn sync(&self) -> io::Result<()>;
+    /// As [`DiskFile::write_at`], for bytes that will not be read soon. Nobody else may be using this handle.
+    fn write_uncached(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        self.write_at(offset, bytes)
+    }
 }

@@ -21,12 +21,14 @@ use rewrite::{Job, Written};
 use crate::commit::{Checkpoint, Record, State};
 use crate::disk::FileName;
 use crate::segment::SegmentFiles;
-use crate::stage::{Chunk, MergedChunk};
+use crate::stage::MergedChunk;
 use crate::table::Table;
-use crate::{Reservation, Result, RowId, Snapshot, TableId, Timestamp};
+use crate::{Reservation, Result, Snapshot, TableId, Timestamp};
 
 /// How long a table is left alone after a job on it failed.
 const RETRY_AFTER: Duration = Duration::from_secs(5);
+/// A store that has been left alone for this long gives its memory back.
+const REST_AFTER: Duration = Duration::from_secs(20);
 
 pub(crate) struct Maintenance {
     state: Arc<State>,
@@ -34,7 +36,13 @@ pub(crate) struct Maintenance {
     marks: Reservation,
     /// The log that the checkpoint on disk starts from.
     checkpoint_log: u64,
+    /// A checkpoint whose log has been started, and that a failure kept from being written.
+    unwritten: Option<Checkpoint>,
+    /// The size of the last checkpoint that this process wrote.
+    checkpoint_bytes: usize,
     last_expiry: Timestamp,
+    /// About when the cache was last used. `None` if it has been emptied since.
+    last_read: Option<Timestamp>,
     failures: HashMap<TableId, Timestamp>,
     /// The tables take turns, so that a busy one starves no other.
     last_served: TableId,
@@ -47,7 +55,10 @@ impl Maintenance {
             state,
             marks,
             checkpoint_log,
+            unwritten: None,
+            checkpoint_bytes: 0,
             last_expiry: Timestamp(0),
+            last_read: None,
             failures: HashMap::new(),
             last_served: TableId::COMMITS,
         }
@@ -73,17 +84,42 @@ impl Maintenance {
     pub fn step(&mut self) -> Result<bool> {
         self.tidy()?;
         self.merge_chunks()?;
-        Ok(self.relieve()? || self.expire()? || self.rewrite_next()?)
+        Ok(self.relieve()? || self.expire()? || self.rewrite_next()? || self.rest()?)
+    }
+
+    /// Empties the cache and saves the chunks, if nobody has read or committed for a while.
+    fn rest(&mut self) -> Result<bool> {
+        let (env, snapshot) = (&self.state.env, self.state.snapshot());
+        let now = env.options.clock.now();
+        if env.memory.cache.was_used() {
+            self.last_read = Some(now);
+        }
+        if self.last_read.unwrap_or(snapshot.committed_at).max(snapshot.committed_at) > now.minus(REST_AFTER) {
+            return Ok(false);
+        }
+        if self.last_read.take().is_some() {
+            env.memory.cache.clear();
+        }
+        let has_rows = snapshot.chunk_bytes > env.options.limits.checkpoint_row_bytes;
+        drop(snapshot);
+        if has_rows { self.checkpoint().map(|()| true) } else { Ok(false) }
     }
 
     /// Frees the chunks' memory or shortens the log, if either is past its limit.
     pub fn relieve(&mut self) -> Result<bool> {
         let state = Arc::clone(&self.state);
         let limits = &state.env.options.limits;
-        if state.committer().log_position().1 > limits.log_bytes as u64 {
+        let (log_bytes, is_full) =
+            (state.committer().log_position().1, state.snapshot().chunk_bytes > limits.stage_bytes);
+        // A checkpoint of many deletion marks is not worth writing for less log than its own size.
+        let log_limit = self.checkpoint_bytes.clamp(limits.log_bytes, 2 * limits.log_bytes) as u64;
+        if self.unwritten.is_some() {
+            self.finish_checkpoint()?;
+        } else if log_bytes > if is_full { log_limit / 2 } else { log_limit } {
             self.checkpoint()?;
-        } else if state.snapshot().chunk_bytes > limits.stage_bytes {
-            self.save_chunks(limits.stage_bytes / 2)?;
+        } else if is_full {
+            let largest = policy::largest_in_memory(&state.snapshot(), limits.stage_bytes / 2);
+            self.save_chunks(&largest)?;
         } else {
             return Ok(false);
         }
@@ -91,13 +127,26 @@ impl Maintenance {
     }
 
     pub fn checkpoint(&mut self) -> Result<()> {
-        self.save_chunks(self.state.env.options.limits.checkpoint_row_bytes)?;
+        self.finish_checkpoint()?;
         let (env, mut committer) = (&self.state.env, self.state.committer());
         let snapshot = committer.start_log()?;
         let (log, _) = committer.log_position();
         drop(committer);
-        Checkpoint::write(&snapshot, log, env)?;
-        let stale = std::mem::replace(&mut self.checkpoint_log, log)..log;
+        let left_out = policy::largest_in_memory(&snapshot, env.options.limits.checkpoint_row_bytes);
+        self.unwritten = Some(Checkpoint::of(&snapshot, log, &left_out, env)?);
+        drop(snapshot);
+        self.finish_checkpoint()
+    }
+
+    fn finish_checkpoint(&mut self) -> Result<()> {
+        let unsaved = self.unwritten.as_ref().map(|checkpoint| checkpoint.unsaved(&self.state.snapshot()));
+        self.save_chunks(&unsaved.unwrap_or_default())?;
+        let (env, Some(checkpoint)) = (&self.state.env, &mut self.unwritten) else { return Ok(()) };
+        env.check_writable()?;
+        checkpoint.log_bytes = self.state.committer().log_position().1;
+        self.checkpoint_bytes = checkpoint.write(env)?;
+        let stale = std::mem::replace(&mut self.checkpoint_log, checkpoint.log)..checkpoint.log;
+        self.unwritten = None;
         stale.into_iter().try_for_each(|number| env.folder.remove(FileName::Log(number)))
     }
 
@@ -130,22 +179,16 @@ impl Maintenance {
         self.checkpoint_log
     }
 
-    /// Writes the largest tables' chunks out, until those that are left took at most `kept_bytes` at the start.
-    fn save_chunks(&self, kept_bytes: usize) -> Result<()> {
-        let (env, start) = (&self.state.env, self.state.snapshot());
-        let mut sizes: Vec<_> = start.tables.values().map(|table| (table.parts.chunk_bytes(), table.id)).collect();
-        let mut left = start.chunk_bytes;
-        drop(start);
-        sizes.sort();
-        while let Some((bytes, id)) = sizes.pop().filter(|_| left > kept_bytes) {
+    /// Writes these tables' chunks out.
+    fn save_chunks(&self, tables: &[TableId]) -> Result<()> {
+        let env = &self.state.env;
+        for id in tables {
             let snapshot = self.state.snapshot();
-            let Some(table) = snapshot.tables.get(&id) else { continue };
+            let Some(table) = snapshot.tables.get(id) else { continue };
             // A pack that is due saves writing these rows twice, unless it would have older rows to read first.
-            let packs =
-                table.saved_segments().next().is_none() && policy::is_due_for_pack(table, env.options.clock.now());
-            let job = Job::pack(table, &env.options.limits).filter(|_| packs).unwrap_or_else(|| Job::save(table));
-            job.write(&snapshot, env)?.publish(&self.state)?;
-            left -= bytes;
+            let pack = Job::due_pack(table, env.options.clock.now(), &env.options.limits);
+            let pack = pack.filter(|pack| pack.segments.is_empty());
+            pack.unwrap_or_else(|| Job::save(table)).write(&snapshot, env)?.publish(&self.state)?;
         }
         Ok(())
     }
@@ -153,8 +196,7 @@ impl Maintenance {
     fn merge_chunks(&self) -> Result<()> {
         let env = &self.state.env;
         for table in self.state.snapshot().tables.values() {
-            let chunks = table.parts.mergeable_chunks(RowId::FIRST_COMMITTED, env);
-            if chunks.iter().any(Chunk::is_open) {
+            for chunks in policy::chunks_to_merge(table, env) {
                 let merged = MergedChunk::merge(table.def(), chunks, env)?;
                 self.state.committer().replace_chunks(table.id, merged)?;
             }
@@ -178,6 +220,9 @@ impl Maintenance {
     }
 
     fn next_job(&self, snapshot: &Snapshot) -> Option<Job> {
+        if self.unwritten.is_some() {
+            return None;
+        }
         let options = &self.state.env.options;
         let now = options.clock.now();
         let rested =

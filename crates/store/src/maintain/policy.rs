@@ -3,10 +3,14 @@
 use std::sync::Arc;
 
 use super::rewrite::Job;
+use crate::environment::Environment;
 use crate::segment::{Segment, Sorter};
+use crate::stage::Chunk;
 use crate::table::Table;
-use crate::{Limits, Snapshot, Stage, TableId, Timestamp};
+use crate::{Limits, RowId, Snapshot, Stage, TableId, Timestamp};
 
+/// How many chunks of columns it takes to make a merge worth its cost.
+const CHUNKS_A_MERGE: usize = 4;
 /// How many small segments it takes to make a merge worth its cost.
 const SEGMENTS_A_MERGE: usize = 4;
 /// Saved segments are about to be packed anyway.
@@ -19,21 +23,56 @@ const DEAD_SHARE: usize = 4;
 impl Job {
     fn of_segments(table: &Arc<Table>, segments: Vec<Arc<Segment>>) -> Option<Self> {
         let stage = if segments.first()?.meta.stage == Stage::Saved { Stage::Saved } else { Stage::Packed };
-        Some(Self { table: Arc::clone(table), segments, chunks: false, stage })
+        Some(Self { table: Arc::clone(table), segments, promoted: Vec::new(), chunks: false, stage })
     }
 
     /// Moves a table's chunks out of memory.
     pub fn save(table: &Arc<Table>) -> Self {
-        Self { table: Arc::clone(table), segments: Vec::new(), chunks: true, stage: Stage::Saved }
+        Self { table: Arc::clone(table), segments: Vec::new(), promoted: Vec::new(), chunks: true, stage: Stage::Saved }
     }
 
     /// Packs the real-time partition or, if that is too large for one job, its oldest rows.
     pub fn pack(table: &Arc<Table>, limits: &Limits) -> Option<Self> {
-        table.unpacked_since?;
-        let segments = within_one_job(table.saved_segments(), 2, limits);
-        let chunks = segments.len() == table.saved_segments().count();
-        Some(Self { table: Arc::clone(table), segments, chunks, stage: Stage::Packed })
+        Self::pack_promoting(table, limits, |_| false)
     }
+
+    /// The pack that is due at `now`, if one is. Writing a large saved segment again would change little in it, and
+    /// leave it cold in the cache, so it is taken as it is.
+    pub fn due_pack(table: &Arc<Table>, now: Timestamp, limits: &Limits) -> Option<Self> {
+        let is_large = |segment: &&Arc<Segment>| !is_small(segment, SEGMENTS_A_MERGE, limits);
+        is_due_for_pack(table, now).then(|| Self::pack_promoting(table, limits, is_large))?
+    }
+
+    fn pack_promoting(table: &Arc<Table>, limits: &Limits, promotes: impl Fn(&&Arc<Segment>) -> bool) -> Option<Self> {
+        table.unpacked_since?;
+        let (promoted, small): (Vec<_>, Vec<_>) = table.saved_segments().partition(promotes);
+        let segments = within_one_job(small.iter().copied(), 2, limits);
+        let (chunks, promoted) = (segments.len() == small.len(), promoted.iter().map(|it| it.meta.id).collect());
+        Some(Self { table: Arc::clone(table), segments, promoted, chunks, stage: Stage::Packed })
+    }
+}
+
+/// The runs of closed chunks that should each become one: the newest if they are many, and any that are still rows.
+pub(super) fn chunks_to_merge<'a>(table: &'a Table, env: &Environment) -> impl Iterator<Item = &'a [Chunk]> + use<'a> {
+    let closed = table.parts.closed_chunks();
+    let newest =
+        Some(table.parts.mergeable_chunks(RowId::FIRST_COMMITTED, env)).filter(|it| it.len() >= CHUNKS_A_MERGE);
+    let older = &closed[..closed.len() - newest.map_or(0, <[Chunk]>::len)];
+    older.chunk_by(|a, b| a.is_open() == b.is_open()).filter(|run| run[0].is_open()).chain(newest)
+}
+
+/// The tables with the most in their chunks, without which the others have at most `kept_bytes`.
+pub(super) fn largest_in_memory(snapshot: &Snapshot, kept_bytes: usize) -> Vec<TableId> {
+    let mut sizes: Vec<_> = snapshot.tables.values().map(|table| (table.parts.chunk_bytes(), table.id)).collect();
+    sizes.sort();
+    let mut total = 0;
+    let is_kept = |(bytes, _): &(usize, TableId)| {
+        total += bytes;
+        total <= kept_bytes
+    };
+    let mut largest: Vec<_> = sizes.into_iter().skip_while(is_kept).map(|(_, table)| table).collect();
+    largest.reverse();
+    largest
 }
 
 pub(super) fn is_due_for_pack(table: &Table, now: Timestamp) -> bool {
@@ -54,7 +93,7 @@ pub(super) fn next_job(table: &Arc<Table>, snapshot: &Snapshot, now: Timestamp, 
     // A table that is always due for a pack must still have its merges.
     let crowded = in_stage(Stage::Packed).chain(history).filter(|segment| is_small(segment, SEGMENTS_A_MERGE, limits));
     let is_crowded = crowded.count() > CROWD;
-    let pack = || is_due_for_pack(table, now).then(|| Job::pack(table, limits)).flatten();
+    let pack = || Job::due_pack(table, now, limits);
     if !is_crowded && let Some(pack) = pack() {
         return Some(pack);
     }

@@ -11,6 +11,7 @@ use super::moves::{LEFT_BEHIND, Move};
 use crate::commit::{Record, Rewrite, State};
 use crate::deletes::{Bits, PackedBits, PageId, Stamp};
 use crate::environment::Environment;
+use crate::ids::SegmentId;
 use crate::read::Source;
 use crate::segment::{Caching, Segment, Sorter};
 use crate::table::Table;
@@ -20,6 +21,8 @@ use crate::{CommitId, Error, Part, Result, RowId, Selection, Snapshot, Stage, Ta
 pub(super) struct Job {
     pub table: Arc<Table>,
     pub segments: Vec<Arc<Segment>>,
+    /// Saved segments that are packed by calling them so.
+    pub promoted: Vec<SegmentId>,
     /// All of the table's chunks, or none.
     pub chunks: bool,
     /// Of the segments that take the live rows.
@@ -85,14 +88,14 @@ impl Written {
         let mut committer = state.committer();
         let snapshot = state.snapshot();
         let current = snapshot.tables.get(&job.table.id).ok_or_else(|| Error::internal("a table left mid-rewrite"))?;
-        let all_saved = job.table.saved_segments().all(|saved| job.segments.iter().any(|own| Arc::ptr_eq(own, saved)));
         let rewrite = Rewrite {
             table: current.id,
             removed: job.segments.iter().map(|segment| segment.meta.id).collect(),
+            promoted: job.promoted,
             chunk_rows_end: if job.chunks { job.table.parts.next_row() } else { RowId::FIRST_COMMITTED },
             added: added.iter().map(|segment| segment.meta.clone()).collect(),
             deletes: later_deletes(current, job.table.last_write, &moved)?,
-            packed_through: (job.stage == Stage::Packed && job.chunks && all_saved).then_some(started),
+            packed_through: (job.stage == Stage::Packed && job.chunks).then_some(started),
         };
         // Recorded first, because a large transaction follows moves without the lock. If the record is refused,
         // the epoch has not changed, and the move must go again before another takes its number.

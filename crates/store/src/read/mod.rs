@@ -4,6 +4,7 @@
 
 mod lookup;
 mod part;
+mod probe;
 mod selection;
 mod timeline;
 mod view;

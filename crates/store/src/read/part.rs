@@ -27,7 +27,7 @@ pub enum Visible {
 }
 
 impl Visible {
-    fn of(mask: BooleanBuffer) -> Self {
+    pub(crate) fn of(mask: BooleanBuffer) -> Self {
         match mask.count_set_bits() {
             0 => Self::None,
             count if count == mask.len() => Self::All,

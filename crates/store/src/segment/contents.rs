@@ -1,15 +1,15 @@
 //! A segment's table of contents: where each piece lies, its checksum, and each block's zone.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use tricklehouse_types::SqlType;
 
 use super::index::IndexLayout;
-use super::parquet_column::Decoder;
 use super::zones::StoredZones;
 use crate::codec::envelope;
+use crate::codec::parquet::Codec;
 use crate::disk::File;
 use crate::{Column, ColumnId, Result, Zones};
 
@@ -46,7 +46,7 @@ pub(super) struct StoredColumn {
     pub blocks: Vec<Extent>,
     pub zones: StoredZones,
     #[serde(skip)]
-    decoder: OnceLock<Decoder>,
+    decoder: OnceLock<Arc<Codec>>,
 }
 
 impl StoredColumn {
@@ -55,11 +55,11 @@ impl StoredColumn {
         Self { id: column.id, sql_type: column.sql_type, blocks, zones, decoder }
     }
 
-    pub fn decoder(&self) -> Result<&Decoder> {
+    pub fn decoder(&self) -> Result<&Codec> {
         if let Some(decoder) = self.decoder.get() {
             return Ok(decoder);
         }
-        let decoder = Decoder::new(self.sql_type)?;
+        let decoder = Codec::of(self.sql_type)?;
         Ok(self.decoder.get_or_init(|| decoder))
     }
 }

@@ -1,7 +1,7 @@
 //! A segment's key index: its keys in order, each with its row's position, in pages.
 //!
-//! A page is `(key | position: u32)… | each entry's end: u16… | count: u16`. The contents list each page's first
-//! key. The index holds whole keys, so a hit needs no visit to the rows, and it need not fit in memory.
+//! The contents list each page's first key. The index holds whole keys, so a hit needs no visit to the rows, and it need
+//! not fit in memory.
 
 use std::sync::Arc;
 
@@ -9,11 +9,13 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::contents::{Contents, Extent};
+use super::index_page::{Page, PageBuilder};
 use super::{Segment, filter};
-use crate::codec::key::{Key, Keys, partition_point};
+use crate::codec::key::{Key, Keys, Ranked};
 use crate::{Result, RowId};
 
-const PAGE_BYTES: usize = 4096;
+/// After this many hits in a row the next key is expected too, and the filter would only be one more visit to memory.
+const HITS_TO_SKIP_THE_FILTER: usize = 2;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct IndexLayout {
@@ -31,22 +33,17 @@ impl IndexLayout {
     ) -> Result<Self> {
         let mut layout = Self { filter_bytes: filter::size_for(entries.len()), ..Self::default() };
         let mut filter = vec![0; layout.filter_bytes];
-        let (mut page, mut ends) = (Vec::new(), Vec::new());
+        let mut page = PageBuilder::default();
         let mut entries = entries.peekable();
         while let Some((key, position)) = entries.next() {
             let hash = Key::new(key).hash;
             filter::insert(&mut filter[filter::cell_offset(hash, layout.filter_bytes)..], hash);
-            if ends.is_empty() {
+            if page.is_empty() {
                 layout.first_keys.push(key);
             }
-            page.extend_from_slice(key);
-            page.extend(position.to_le_bytes());
-            ends.push(page.len() as u16);
-            if page.len() + 2 * ends.len() >= PAGE_BYTES - 32 || entries.peek().is_none() {
-                ends.push(ends.len() as u16);
-                page.extend(ends.drain(..).flat_map(u16::to_le_bytes));
-                layout.pages.push(append(&page)?);
-                page.clear();
+            page.push(key, position);
+            if page.is_full() || entries.peek().is_none() {
+                layout.pages.push(append(&page.finish())?);
             }
         }
         layout.filter_pages = filter.chunks(filter::PAGE_BYTES).map(append).collect::<Result<_>>()?;
@@ -54,44 +51,14 @@ impl IndexLayout {
     }
 }
 
-struct Page<'a> {
-    entries: &'a [u8],
-    ends: &'a [[u8; 2]],
-}
-
-impl<'a> Page<'a> {
-    /// `bytes` have passed their checksum.
-    fn new(bytes: &'a [u8]) -> Self {
-        let (rest, count) = bytes.split_at(bytes.len() - 2);
-        let (entries, ends) = rest.split_at(rest.len() - 2 * usize::from(u16::from_le_bytes([count[0], count[1]])));
-        Self { entries, ends: ends.as_chunks().0 }
-    }
-
-    fn entry(&self, index: usize) -> Option<(&'a [u8], usize)> {
-        let end = |index: usize| self.ends.get(index).map(|end| usize::from(u16::from_le_bytes(*end)));
-        let (key, position) =
-            self.entries[index.checked_sub(1).map_or(Some(0), end)?..end(index)?].split_last_chunk()?;
-        Some((key, u32::from_le_bytes(*position) as usize))
-    }
-
-    fn search(&self, key: &[u8]) -> Option<usize> {
-        let first = partition_point(self.ends.len(), |index| self.entry(index).is_some_and(|(stored, _)| stored < key));
-        self.entry(first).filter(|(stored, _)| *stored == key).map(|(_, position)| position)
-    }
-}
-
 impl Segment {
     /// Every key in order, with its row. It holds one page at a time, and caches none.
-    pub fn keys_in_order(&self) -> Result<impl Iterator<Item = Result<(Bytes, RowId)>>> {
+    pub fn keys_in_order(&self) -> Result<impl Iterator<Item = Result<(Vec<u8>, RowId)>>> {
         let (contents, first_row) = (self.contents()?, self.span().start);
         let pages = (0..contents.layout.index.pages.len())
             .map(move |page| contents.layout.index.pages[page].read(&contents.file));
         Ok(pages.flat_map(move |bytes| match bytes {
-            Ok(bytes) => {
-                let page = Page::new(&bytes);
-                let entries = (0..).map_while(|index| page.entry(index));
-                entries.map(|(key, position)| Ok((bytes.slice_ref(key), first_row.plus(position)))).collect()
-            }
+            Ok(bytes) => Page::new(&bytes).keys().map(|(key, position)| Ok((key, first_row.plus(position)))).collect(),
             Err(error) => vec![Err(error)],
         }))
     }
@@ -104,6 +71,8 @@ pub(crate) struct Prober<'a> {
     /// Empty when there are too few keys for them to share pages.
     filter_pages: Vec<Option<Bytes>>,
     last_page: Option<(usize, Bytes)>,
+    /// How many pages in a row have had the key that they were read for.
+    hits: usize,
 }
 
 impl<'a> Prober<'a> {
@@ -111,23 +80,31 @@ impl<'a> Prober<'a> {
         let contents = segment.contents()?;
         let pages = contents.layout.index.filter_pages.len();
         let filter_pages = vec![None; if expected_keys > pages { pages } else { 0 }];
-        Ok(Self { segment, contents, filter_pages, last_page: None })
+        Ok(Self { segment, contents, filter_pages, last_page: None, hits: 0 })
     }
 
     /// The row that has `key`, dead or alive.
     #[inline]
     pub fn find(&mut self, key: Key<'_>) -> Result<Option<RowId>> {
-        if !self.passes_filter(key.hash)? {
+        let (ranked, index) = (Ranked::new(key.bytes), &self.contents.layout.index);
+        let begins_by_key = |page| page < index.pages.len() && Ranked::new(index.first_keys.get(page)) <= ranked;
+        let position = match &self.last_page {
+            // A neighbour of the last key is found sooner in its page than in the filter.
+            Some((last, page)) if begins_by_key(*last) && !begins_by_key(last + 1) => Page::new(page).search(key.bytes),
+            _ => self.search(key)?,
+        };
+        Ok(position.map(|position| self.segment.span().start.plus(position)))
+    }
+
+    fn search(&mut self, key: Key<'_>) -> Result<Option<usize>> {
+        let hits = std::mem::take(&mut self.hits);
+        if hits < HITS_TO_SKIP_THE_FILTER && !self.passes_filter(key.hash)? {
             return Ok(None);
         }
         let index = &self.contents.layout.index;
-        let pages_up_to_key = partition_point(index.pages.len(), |page| index.first_keys.get(page) <= key.bytes);
-        let Some(number) = pages_up_to_key.checked_sub(1) else { return Ok(None) };
-        let page = match &mut self.last_page {
-            Some((last, page)) if *last == number => page,
-            other => &other.insert((number, self.segment.page(&self.contents, index.pages[number])?)).1,
-        };
-        Ok(Page::new(page).search(key.bytes).map(|position| self.segment.span().start.plus(position)))
+        let Some(number) = index.first_keys.count_up_to(Ranked::new(key.bytes)).checked_sub(1) else { return Ok(None) };
+        let (_, page) = self.last_page.insert((number, self.segment.page(&self.contents, index.pages[number])?));
+        Ok(Page::new(page).search(key.bytes).inspect(|_| self.hits = hits + 1))
     }
 
     #[inline]

@@ -9,7 +9,7 @@ mod contents;
 mod files;
 mod filter;
 mod index;
-mod parquet_column;
+mod index_page;
 mod sorter;
 mod writer;
 mod zones;

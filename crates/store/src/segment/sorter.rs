@@ -5,18 +5,23 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef};
-use arrow::compute::interleave;
+use arrow::compute::{concat, interleave};
 
-use super::writer::{SegmentWriter, commit_range};
+use super::writer::{EncodedBlock, SegmentWriter, commit_range};
 use super::{Segment, Stage};
 use crate::codec::key::Keys;
 use crate::environment::Environment;
+use crate::parallel;
+use crate::read::Source;
+use crate::stage::{Body, Chunk};
 use crate::{Column, ColumnId, Part, Reservation, Result, TableDef, Visible, decoded_bytes};
 
 /// The sort's keys and orders, for each row.
 const SORT_BYTES_A_ROW: usize = 48;
 /// The most that one column of one block should take when it is decoded.
 const BLOCK_COLUMN_BYTES: usize = 512 << 10;
+/// A block of this few runs of neighbouring rows is copied a run at a time.
+const MAX_RUNS: usize = 8;
 
 pub(crate) struct Sorter<'a> {
     env: &'a Arc<Environment>,
@@ -26,9 +31,13 @@ pub(crate) struct Sorter<'a> {
     columns: Vec<Column>,
     batches: Vec<Vec<ArrayRef>>,
     rows: usize,
+    /// Of each row, by the table's key.
+    keys: Keys,
     reservation: Reservation,
     segments: Vec<Arc<Segment>>,
     destinations: Option<Vec<u32>>,
+    /// The threads that encode blocks. With none, the caller's does.
+    helpers: usize,
 }
 
 /// The segments, and if asked for, where each row went: its place among all their rows, in the order given.
@@ -43,7 +52,19 @@ impl<'a> Sorter<'a> {
         columns.extend((stage == Stage::History).then(Column::deleted));
         let (batches, segments) = Default::default();
         let reservation = env.memory.reserve(0);
-        Self { env, def, stage, columns, batches, rows: 0, reservation, segments, destinations: None }
+        Self {
+            env,
+            def,
+            stage,
+            columns,
+            batches,
+            rows: 0,
+            keys: Keys::default(),
+            reservation,
+            segments,
+            destinations: None,
+            helpers: 0,
+        }
     }
 
     /// About how much it reserves for all the rows of `segment`, the hidden columns included.
@@ -53,6 +74,11 @@ impl<'a> Sorter<'a> {
 
     pub fn with_destinations(self) -> Self {
         Self { destinations: Some(Vec::new()), ..self }
+    }
+
+    /// Uses every core, for a writer that waits. Background work leaves the others to queries.
+    pub fn in_haste(self) -> Self {
+        Self { helpers: self.env.options.limits.encoding_threads, ..self }
     }
 
     /// Takes the `visible` rows of one block.
@@ -73,6 +99,12 @@ impl<'a> Sorter<'a> {
         let copied: usize = batch.iter().filter(|_| !shared).map(|array| array.get_array_memory_size()).sum();
         self.reservation.grow(copied + batch[0].len() * SORT_BYTES_A_ROW);
         self.rows += batch[0].len();
+        match &part.source {
+            Source::Chunk(Chunk { body: Body::Merged(chunk), .. }) if shared => {
+                self.keys.append(chunk.blocks()[block].keys())
+            }
+            _ => self.keys.extend(&self.pick(&batch, &self.def.key))?,
+        }
         self.batches.push(batch);
 
         let limits = &self.env.options.limits;
@@ -95,12 +127,12 @@ impl<'a> Sorter<'a> {
             return Ok(());
         };
         let indexed = self.stage != Stage::History;
-        let keys = self.keys(if indexed || self.def.cluster_by.is_empty() { &self.def.key } else { &[] })?;
+        let keys = std::mem::take(&mut self.keys);
         let key_order = keys.order();
         let order = match (self.def.cluster_by.as_slice(), self.def.key.as_slice()) {
             ([], []) => (0..self.rows as u32).collect(),
             ([], _) => key_order.clone(),
-            (cluster_by, _) => self.keys(cluster_by)?.order(),
+            (cluster_by, _) => self.keys_by(cluster_by)?.order(),
         };
         let mut positions = vec![0; self.rows];
         order.iter().enumerate().for_each(|(position, row)| positions[*row as usize] = position as u32);
@@ -114,12 +146,15 @@ impl<'a> Sorter<'a> {
         let mut writer = SegmentWriter::create(&columns, block_rows, self.env)?;
         let starts: Vec<usize> =
             self.batches.iter().scan(0, |next, batch| Some(std::mem::replace(next, *next + batch[0].len()))).collect();
-        for rows in order.chunks(block_rows) {
-            writer.write_block(&self.gather(rows, &starts)?)?;
-        }
+        let blocks: Vec<&[u32]> = order.chunks(block_rows).collect();
         let indexed_rows = if indexed { key_order.as_slice() } else { &[] };
         let entries = indexed_rows.iter().map(|row| (keys.get(*row as usize), positions[*row as usize]));
-        let segment = writer.finish(self.stage, written, entries)?;
+        let encode = |rows: &&[u32]| EncodedBlock::new(&columns, gather(&self.batches, rows, &starts));
+        parallel::map(&blocks, self.helpers, encode, |mut encoded| {
+            writer.write_index(entries)?;
+            (&mut encoded).try_for_each(|block| writer.write_block(block?))
+        })?;
+        let segment = writer.finish(self.stage, written)?;
 
         if let Some(destinations) = &mut self.destinations {
             let earlier = destinations.len() as u32;
@@ -144,30 +179,36 @@ impl<'a> Sorter<'a> {
         self.columns.partition_point(|column| column.id < id)
     }
 
-    fn keys(&self, ids: &[ColumnId]) -> Result<Keys> {
-        let mut keys = Keys::default();
-        for batch in &self.batches {
-            keys.extend(&ids.iter().map(|id| Arc::clone(&batch[self.place_of(*id)])).collect::<Vec<_>>())?;
-        }
-        Ok(keys)
+    fn pick(&self, batch: &[ArrayRef], ids: &[ColumnId]) -> Vec<ArrayRef> {
+        ids.iter().map(|id| Arc::clone(&batch[self.place_of(*id)])).collect()
     }
 
-    /// The columns of `rows`, which are numbered across the batches that begin at `starts`.
-    fn gather(&self, rows: &[u32], starts: &[usize]) -> Result<Vec<ArrayRef>> {
-        let locate = |row: u32| {
-            let batch = starts.partition_point(|start| *start <= row as usize) - 1;
-            (batch, row as usize - starts[batch])
-        };
-        let (batch, offset) = locate(rows[0]);
-        let first = &self.batches[batch];
-        if offset + rows.len() <= first[0].len() && rows.is_sorted_by(|a, b| a + 1 == *b) {
-            return Ok(first.iter().map(|array| array.slice(offset, rows.len())).collect());
-        }
-        let places: Vec<(usize, usize)> = rows.iter().map(|row| locate(*row)).collect();
-        let column = |column: usize| {
-            let pieces: Vec<&dyn Array> = self.batches.iter().map(|batch| batch[column].as_ref()).collect();
-            Ok(interleave(&pieces, &places)?)
-        };
-        (0..first.len()).map(column).collect()
+    fn keys_by(&self, ids: &[ColumnId]) -> Result<Keys> {
+        let mut keys = Keys::default();
+        self.batches.iter().try_for_each(|batch| keys.extend(&self.pick(batch, ids)))?;
+        Ok(keys)
     }
+}
+
+/// The columns of `rows`, which are numbered across the `batches` that begin at `starts`.
+fn gather(batches: &[Vec<ArrayRef>], rows: &[u32], starts: &[usize]) -> impl Iterator<Item = Result<ArrayRef>> {
+    let (mut batch, mut span) = (0, 0..0);
+    let mut locate = |row: &u32| {
+        let row = *row as usize;
+        if !span.contains(&row) {
+            batch = starts.partition_point(|start| *start <= row) - 1;
+            span = starts[batch]..starts[batch] + batches[batch][0].len();
+        }
+        (batch, row - span.start)
+    };
+    let places: Vec<(usize, usize)> = rows.iter().map(&mut locate).collect();
+    let runs = places.chunk_by(|a, b| a.0 == b.0 && a.1 + 1 == b.1).map(|run| (run[0], run.len()));
+    let runs: Vec<_> = runs.take(MAX_RUNS + 1).collect();
+    (0..batches[0].len()).map(move |column| {
+        if runs.len() > MAX_RUNS {
+            return Ok(interleave(&batches.iter().map(|batch| batch[column].as_ref()).collect::<Vec<_>>(), &places)?);
+        }
+        let slices = runs.iter().map(|((batch, offset), rows)| batches[*batch][column].slice(*offset, *rows));
+        Ok(concat(&slices.collect::<Vec<_>>().iter().map(AsRef::as_ref).collect::<Vec<&dyn Array>>())?)
+    })
 }

@@ -1,41 +1,67 @@
-//! Writes one segment file: the row groups, the key index, the contents, then Parquet's footer.
+//! Writes one segment file: the key index, the row groups, the contents, then Parquet's footer.
 //!
 //! A [`Segment`] exists only once its file and the file's name are durable. An unfinished file is collected.
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, RecordBatch};
+use arrow::array::{ArrayRef, AsArray};
 use arrow::compute::{max, min};
-use arrow::datatypes::{Int64Type, Schema, SchemaRef};
-use parquet::arrow::ArrowWriter;
+use arrow::datatypes::{Int64Type, Schema};
+use parquet::arrow::{ArrowSchemaConverter, add_encoded_arrow_schema_to_metadata};
 use parquet::file::metadata::KeyValue;
-use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::properties::{WriterProperties, WriterVersion};
+use parquet::file::writer::SerializedFileWriter;
 
 use super::contents::{self, Extent, Layout, StoredColumn};
 use super::files::FileHandle;
 use super::index::IndexLayout;
-use super::{Segment, SegmentMeta, Stage, parquet_column};
+use super::zones::StoredZones;
+use super::{Segment, SegmentMeta, Stage};
 use crate::codec::envelope;
 use crate::codec::key::KeyRange;
+use crate::codec::parquet::{Codec, Effort, Encoded, field};
 use crate::disk::{File, FileName};
 use crate::environment::Environment;
 use crate::{Column, ColumnId, CommitId, Error, Result, decoded_bytes};
 
-/// A block with more distinct text than this is stored plain, which also spares the hashing.
-const DICTIONARY_BYTES: usize = 8 << 10;
-/// Reading one cell decompresses one page of its block.
-const PAGE_ROWS: usize = 2048;
 const WRITE_BYTES: usize = 1 << 20;
+
+/// One block, ready for the file. Any thread can make one.
+pub(super) struct EncodedBlock {
+    columns: Vec<(Encoded, StoredZones)>,
+    rows: usize,
+    decoded_bytes: usize,
+    deleted: Option<(CommitId, CommitId)>,
+}
+
+impl EncodedBlock {
+    /// Each of `arrays` is dropped before the next is made, so that it is encoded while it is in the processor's cache.
+    pub fn new(columns: &[Column], arrays: impl Iterator<Item = Result<ArrayRef>>) -> Result<Self> {
+        let mut block = Self { columns: Vec::new(), rows: 0, decoded_bytes: 0, deleted: None };
+        for (column, array) in columns.iter().zip(arrays) {
+            let array = array?;
+            let mut encoded = Codec::of(column.sql_type)?.encode(&array, Effort::Small)?;
+            let zone = StoredZones::of(&array, encoded.extremes.take().as_ref())?;
+            block.columns.push((encoded, zone));
+            block.rows = array.len();
+            block.decoded_bytes += decoded_bytes(&array);
+            if column.id == ColumnId::DELETED {
+                block.deleted = commit_range(None, &array);
+            }
+        }
+        Ok(block)
+    }
+}
 
 pub(super) struct SegmentWriter {
     handle: Arc<FileHandle>,
     file: File,
     /// Encodes into a buffer, which [`SegmentWriter::drain`] moves to the file.
-    parquet: ArrowWriter<Vec<u8>>,
-    schema: SchemaRef,
+    parquet: SerializedFileWriter<Vec<u8>>,
     drained_bytes: u64,
     checksum: crc32fast::Hasher,
-    columns: Vec<StoredColumn>,
+    layout: Layout,
+    key_range: Option<KeyRange>,
     rows: usize,
     block_rows: usize,
     decoded_bytes: usize,
@@ -47,28 +73,23 @@ impl SegmentWriter {
         env.check_writable()?;
         let version = KeyValue::new("tricklehouse.format".into(), envelope::FORMAT_VERSION.to_string());
         let mut properties = WriterProperties::builder()
-            .set_statistics_enabled(EnabledStatistics::None)
-            .set_offset_index_disabled(true)
-            .set_data_page_row_count_limit(PAGE_ROWS)
-            .set_dictionary_page_size_limit(DICTIONARY_BYTES)
-            .set_key_value_metadata(Some(vec![version]));
-        let mut fields = Vec::new();
-        for column in columns {
-            // A dropped column's name may have been used again.
-            let name = format!("{}.{}", column.name, column.id.0);
-            properties = parquet_column::configure(properties, &name, column.sql_type);
-            fields.push(parquet_column::field(name, column.sql_type));
-        }
-        let schema = Arc::new(Schema::new(fields));
+            .set_writer_version(WriterVersion::PARQUET_2_0)
+            .set_key_value_metadata(Some(vec![version]))
+            .build();
+        // A dropped column's name may have been used again.
+        let fields = columns.iter().map(|column| field(format!("{}.{}", column.name, column.id.0), column.sql_type));
+        let schema = Schema::new(fields.collect::<Vec<_>>());
+        add_encoded_arrow_schema_to_metadata(&schema, &mut properties);
+        let schema = ArrowSchemaConverter::new().convert(&schema)?.root_schema_ptr();
         let handle = FileHandle::for_new_file(env);
         Ok(Self {
             file: env.folder.create(FileName::Segment(handle.id))?,
             handle,
-            parquet: ArrowWriter::try_new(Vec::new(), Arc::clone(&schema), Some(properties.build()))?,
-            schema,
+            parquet: SerializedFileWriter::new(Vec::new(), schema, Arc::new(properties))?,
             drained_bytes: 0,
             checksum: crc32fast::Hasher::new(),
-            columns: columns.iter().map(StoredColumn::new).collect(),
+            layout: Layout { columns: columns.iter().map(StoredColumn::new).collect(), index: IndexLayout::default() },
+            key_range: None,
             rows: 0,
             block_rows,
             decoded_bytes: 0,
@@ -76,41 +97,36 @@ impl SegmentWriter {
         })
     }
 
-    /// Every block but the last must be full.
-    pub fn write_block(&mut self, arrays: &[ArrayRef]) -> Result<()> {
-        let held = arrays.iter().map(parquet_column::held_form).collect::<Result<_>>()?;
-        let batch = RecordBatch::try_new(Arc::clone(&self.schema), held)?;
-        self.parquet.write(&batch)?;
-        self.parquet.flush()?;
-        self.parquet.sync().map_err(Error::internal)?;
-        self.rows += batch.num_rows();
+    /// `keys` are in order, each with the position of its row.
+    pub fn write_index<'a>(
+        &mut self,
+        keys: impl ExactSizeIterator<Item = (&'a [u8], u32)> + DoubleEndedIterator + Clone,
+    ) -> Result<()> {
+        let ends = [keys.clone().next(), keys.clone().next_back()];
+        self.key_range = KeyRange::of(ends.into_iter().flatten().map(|(key, _)| key));
+        self.layout.index = IndexLayout::write(keys, |piece| self.append(piece))?;
+        Ok(())
+    }
 
-        let group = self.parquet.flushed_row_groups().last().ok_or_else(|| Error::internal("an empty block"))?;
-        for ((column, chunk), array) in self.columns.iter_mut().zip(group.columns()).zip(arrays) {
-            let (offset, length) = chunk.byte_range();
-            let bytes = &self.parquet.inner()[(offset - self.drained_bytes) as usize..][..length as usize];
-            column.blocks.push(Extent::of(offset, bytes));
-            column.zones.push(array)?;
-            self.decoded_bytes += decoded_bytes(array);
-            if column.id == ColumnId::DELETED {
-                self.deleted = commit_range(self.deleted, array);
-            }
+    /// Every block but the last must be full.
+    pub fn write_block(&mut self, block: EncodedBlock) -> Result<()> {
+        let (mut offset, described) = (self.parquet.bytes_written(), self.parquet.schema_descr().columns().to_vec());
+        let mut group = self.parquet.next_row_group()?;
+        for ((column, described), (encoded, zone)) in self.layout.columns.iter_mut().zip(described).zip(block.columns) {
+            group.append_column(&encoded.bytes, encoded.description(column.decoder()?, described)?)?;
+            column.blocks.push(Extent::of(offset as u64, &encoded.bytes));
+            column.zones.append(zone);
+            offset += encoded.bytes.len();
         }
+        group.close()?;
+        self.rows += block.rows;
+        self.decoded_bytes += block.decoded_bytes;
+        self.deleted = spanning(self.deleted, block.deleted);
         self.drain(WRITE_BYTES)
     }
 
-    /// `keys` are in order, each with the position of its row.
-    pub fn finish<'a>(
-        mut self,
-        stage: Stage,
-        written: (CommitId, CommitId),
-        keys: impl ExactSizeIterator<Item = (&'a [u8], u32)> + DoubleEndedIterator + Clone,
-    ) -> Result<Arc<Segment>> {
-        let ends = [keys.clone().next(), keys.clone().next_back()];
-        let key_range = KeyRange::of(ends.into_iter().flatten().map(|(key, _)| key));
-        let index = IndexLayout::write(keys, |piece| self.append(piece))?;
-        let layout = Layout { columns: std::mem::take(&mut self.columns), index };
-        let contents = self.append(&envelope::seal(contents::KIND, &layout)?)?;
+    pub fn finish(mut self, stage: Stage, written: (CommitId, CommitId)) -> Result<Arc<Segment>> {
+        let contents = self.append(&envelope::seal(contents::KIND, &self.layout)?)?;
         self.parquet.finish()?;
         self.drain(0)?;
         self.file.sync()?;
@@ -125,7 +141,7 @@ impl SegmentWriter {
             decoded_bytes: self.decoded_bytes,
             checksum: self.checksum.finalize(),
             contents,
-            key_range,
+            key_range: self.key_range,
             written,
             deleted: self.deleted,
         };
@@ -154,6 +170,9 @@ impl SegmentWriter {
 /// `so_far`, widened to take in a column of commits.
 pub(super) fn commit_range(so_far: Option<(CommitId, CommitId)>, commits: &ArrayRef) -> Option<(CommitId, CommitId)> {
     let commits = commits.as_primitive::<Int64Type>();
-    let these = min(commits).map(CommitId).zip(max(commits).map(CommitId));
-    so_far.into_iter().chain(these).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+    spanning(so_far, min(commits).map(CommitId).zip(max(commits).map(CommitId)))
+}
+
+fn spanning(a: Option<(CommitId, CommitId)>, b: Option<(CommitId, CommitId)>) -> Option<(CommitId, CommitId)> {
+    a.into_iter().chain(b).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
 }

@@ -3,8 +3,8 @@
 //! A bound is exact or absent. Long text and bytes have none, nor have floats and intervals. Documents and arrays
 //! are bounded as they are held, which serves for equality: a query sorts them by a key of its own.
 
-use arrow::array::{ArrayRef, AsArray, PrimitiveArray, UInt64Array, downcast_primitive_array};
-use arrow::compute::{max, max_binary_view, max_string_view, min, min_binary_view, min_string_view};
+use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray, PrimitiveArray, UInt64Array, downcast_primitive_array};
+use arrow::compute::{max, min};
 use arrow::datatypes::{ArrowPrimitiveType, DataType};
 use serde::{Deserialize, Serialize};
 use tricklehouse_types::{ColumnBuilder, ColumnReader, SqlType, Value};
@@ -22,21 +22,23 @@ pub(super) struct StoredZones {
 }
 
 impl StoredZones {
-    pub fn push(&mut self, block: &ArrayRef) -> Result<()> {
-        let block = block.as_ref();
-        self.nulls.push(block.null_count() as u64);
+    /// The zone of one block. `extremes` has its least and greatest value in fewer rows.
+    pub fn of(block: &ArrayRef, extremes: Option<&ArrayRef>) -> Result<Self> {
+        let mut zone = Self { bounds: Vec::new(), nulls: vec![block.null_count() as u64] };
+        let block = extremes.unwrap_or(block).as_ref();
+        let text = block.as_string_view_opt().map(|text| text.clone().to_binary_view());
         let bounds = match block.data_type() {
             DataType::Float32 | DataType::Float64 | DataType::Interval(_) => [Value::Null, Value::Null],
-            DataType::Utf8View => [min_string_view, max_string_view]
-                .map(|bound| bound(block.as_string_view()).filter(|text| text.len() <= MAX_TEXT_BOUND_BYTES).into()),
-            DataType::BinaryView => [min_binary_view, max_binary_view].map(|bound| {
-                let bound = bound(block.as_binary_view()).filter(|bytes| bytes.len() <= MAX_TEXT_BOUND_BYTES);
-                bound.map_or(Value::Null, |bytes| Value::Bytes(bytes.into()))
-            }),
+            _ if let Some(views) = text.as_ref().or(block.as_binary_view_opt()) => view_bounds(views),
             _ => downcast_primitive_array!(block => primitive_bounds(block)?, _ => [Value::Null, Value::Null]),
         };
-        bounds.iter().for_each(|bound| row::push_field(&mut self.bounds, bound));
-        Ok(())
+        bounds.iter().for_each(|bound| row::push_field(&mut zone.bounds, bound));
+        Ok(zone)
+    }
+
+    pub fn append(&mut self, later: Self) {
+        self.bounds.extend(later.bounds);
+        self.nulls.extend(later.nulls);
     }
 
     pub fn decode(&self, sql_type: SqlType) -> Result<Zones> {
@@ -47,6 +49,25 @@ impl StoredZones {
         let [least, greatest] = bounds.map(|mut bound| bound.finish());
         Ok(Zones { least, greatest, nulls: UInt64Array::from(self.nulls.clone()) })
     }
+}
+
+/// A field holds text as it does bytes.
+fn view_bounds(block: &BinaryViewArray) -> [Value<'_>; 2] {
+    // A view has its value's first four bytes, which rule out nearly every row.
+    let prefix = |row: usize| ((block.views()[row] >> 32) as u32).swap_bytes();
+    let mut rows = (0..block.len()).filter(|row| block.is_valid(*row));
+    let Some(first) = rows.next() else { return [Value::Null, Value::Null] };
+    let [mut least, mut greatest] = [(prefix(first), block.value(first)); 2];
+    for row in rows {
+        if prefix(row) <= least.0 || prefix(row) >= greatest.0 {
+            let value = (prefix(row), block.value(row));
+            (least, greatest) = (least.min(value), greatest.max(value));
+        }
+    }
+    [least.1, greatest.1].map(|bound| match bound.len() {
+        ..=MAX_TEXT_BOUND_BYTES => Value::Bytes(bound.into()),
+        _ => Value::Null,
+    })
 }
 
 fn primitive_bounds<T: ArrowPrimitiveType>(block: &PrimitiveArray<T>) -> Result<[Value<'static>; 2]> {

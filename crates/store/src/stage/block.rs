@@ -2,15 +2,16 @@
 
 use std::sync::{Arc, OnceLock};
 
-use arrow::array::{Array, ArrayRef, AsArray, Int64Array, new_null_array};
+use arrow::array::{Array, ArrayRef, AsArray, new_null_array};
 use arrow::compute::{cast, concat};
 use arrow::datatypes::{ByteViewType, DataType};
+use parking_lot::Mutex;
 use tricklehouse_types::{ColumnBuilder, ColumnReader, Value};
 
-use super::OpenChunk;
+use super::{LoggedBlock, OpenChunk};
 use crate::codec::key::{Key, KeyRange, Keys};
 use crate::codec::row::{self, Cursor, Row};
-use crate::{Column, CommitId, Memory, Reservation, Result, TableDef, Vector};
+use crate::{Column, Memory, Reservation, Result, TableDef, Vector, Visible};
 
 pub(crate) struct Block {
     pub rows: usize,
@@ -18,75 +19,90 @@ pub(crate) struct Block {
     columns: Vec<Option<ArrayRef>>,
     /// The narrow form of each column that a scan has read.
     vectors: Vec<OnceLock<Vector>>,
-    /// `None` for a transaction's own rows.
-    written: Option<Int64Array>,
     /// Empty if the table has no key.
     keys: Keys,
     hashes: Vec<u64>,
     pub key_range: Option<KeyRange>,
+    /// Whether each key is greater than the one before.
+    pub ascends: bool,
+    /// Its form in the log, if that was made ahead of its commit, which takes it.
+    pub(super) logged: Mutex<Option<LoggedBlock>>,
     reservation: Reservation,
     vector_reservation: Reservation,
 }
 
 impl Block {
-    /// A transaction's own rows, given as the live columns of `def`.
-    pub fn private(def: &TableDef, live: &[ArrayRef], rows: usize, keys: Keys, memory: &Arc<Memory>) -> Self {
+    /// Rows that are given as the live columns of `def`.
+    pub fn of(def: &TableDef, live: &[ArrayRef], rows: usize, keys: Keys, memory: &Arc<Memory>) -> Self {
         let mut live = live.iter().map(compact);
         let columns = def.slots.iter().map(|slot| if slot.dropped { None } else { live.next() }).collect();
-        Self::new(rows, columns, None, keys, memory)
+        Self::new(rows, columns, keys, memory)
     }
 
     pub fn from_open(def: &TableDef, open: &OpenChunk, rows: usize, memory: &Arc<Memory>) -> Result<Self> {
         let mut cursors: Vec<_> = open.slots(rows).map(|slot| Cursor::new(&slot.row)).collect();
         let decode = |slot| Ok(Some(compact(&row::column(&mut cursors, slot)?)));
         let columns = def.slots.iter().map(decode).collect::<Result<_>>()?;
-        let written = open.slots(rows).map(|slot| slot.written.0).collect::<Vec<_>>().into();
         let mut keys = Keys::default();
         if !def.key.is_empty() {
             open.slots(rows).for_each(|slot| keys.push(slot.row.key()));
         }
-        Ok(Self::new(rows, columns, Some(written), keys, memory))
+        Ok(Self::new(rows, columns, keys, memory))
     }
 
-    pub fn concat(def: &TableDef, blocks: &[Arc<Self>], memory: &Arc<Memory>) -> Result<Self> {
+    pub fn concat<'a>(
+        def: &TableDef,
+        blocks: impl Iterator<Item = &'a Self> + Clone,
+        memory: &Arc<Memory>,
+    ) -> Result<Self> {
         let join = |slot| {
-            let pieces = blocks.iter().map(|block| block.column(slot)).collect::<Result<Vec<_>>>()?;
+            let pieces = blocks.clone().map(|block| block.column(slot)).collect::<Result<Vec<_>>>()?;
             Ok(Some(concat(&pieces.iter().map(AsRef::as_ref).collect::<Vec<_>>())?))
         };
         let columns = def.slots.iter().map(join).collect::<Result<_>>()?;
-        let written: Vec<i64> = blocks.iter().flat_map(|block| block.written().values().to_vec()).collect();
         let mut keys = Keys::default();
-        blocks.iter().flat_map(|block| block.keys.iter()).for_each(|key| keys.push(key));
-        Ok(Self::new(written.len(), columns, Some(written.into()), keys, memory))
+        blocks.clone().for_each(|block| keys.append(&block.keys));
+        Ok(Self::new(blocks.map(|block| block.rows).sum(), columns, keys, memory))
     }
 
-    fn new(
-        rows: usize,
-        columns: Vec<Option<ArrayRef>>,
-        written: Option<Int64Array>,
-        keys: Keys,
-        memory: &Arc<Memory>,
-    ) -> Self {
+    /// Only the `visible` rows, of which there must be some.
+    pub fn select(&self, def: &TableDef, visible: &Visible, memory: &Arc<Memory>) -> Result<Self> {
+        let live = visible.select(def.columns().map(|column| self.column(column)))?;
+        Ok(Self::of(def, &live, visible.offsets(self.rows).len(), def.keys_of(&live)?, memory))
+    }
+
+    /// `columns` are by id.
+    pub(super) fn new(rows: usize, columns: Vec<Option<ArrayRef>>, keys: Keys, memory: &Arc<Memory>) -> Self {
         let hashes: Vec<u64> = keys.iter().map(|key| Key::new(key).hash).collect();
         let data_bytes: usize = columns.iter().flatten().map(|column| column.get_array_memory_size()).sum();
-        let hidden_bytes = (hashes.len() + written.as_ref().map_or(0, Array::len)) * size_of::<u64>();
-        let reservation = memory.reserve(data_bytes + hidden_bytes + keys.bytes());
-        let vectors = vec![OnceLock::new(); columns.len()];
+        // The chunk that lists it may add a commit for each row.
+        let reservation = memory.reserve(data_bytes + (hashes.len() + rows) * size_of::<u64>() + keys.bytes());
+        let ascends = keys.ascend();
+        let key_range = match ascends {
+            true => KeyRange::of(keys.iter().take(1).chain(keys.len().checked_sub(1).map(|last| keys.get(last)))),
+            false => KeyRange::of(keys.iter()),
+        };
+        let (vectors, vector_reservation) = (vec![OnceLock::new(); columns.len()], memory.reserve(0));
         Self {
             rows,
             columns,
             vectors,
-            written,
-            key_range: KeyRange::of(keys.iter()),
+            key_range,
+            ascends,
             keys,
             hashes,
+            logged: Mutex::default(),
             reservation,
-            vector_reservation: memory.reserve(0),
+            vector_reservation,
         }
     }
 
     pub fn bytes(&self) -> usize {
         self.reservation.bytes()
+    }
+
+    pub fn keys(&self) -> &Keys {
+        &self.keys
     }
 
     pub fn hashes(&self) -> &[u64] {
@@ -129,20 +145,15 @@ impl Block {
         }
     }
 
-    pub fn written(&self) -> Int64Array {
-        self.written.clone().unwrap_or_else(|| Int64Array::from_value(CommitId::PENDING.0, self.rows))
-    }
-
-    /// The rows at `offsets` in the form of the log.
-    pub fn rows(&self, offsets: impl Iterator<Item = usize>, mut each: impl FnMut(Row, CommitId)) -> Result<()> {
+    /// The rows at `offsets` in the form of the log, each with its offset.
+    pub fn rows(&self, offsets: impl Iterator<Item = usize>, mut each: impl FnMut(Row, usize)) -> Result<()> {
         let readers = self.columns.iter().map(|column| column.as_deref().map(ColumnReader::new).transpose());
         let readers = readers.collect::<Result<Vec<_>, _>>()?;
         let mut buffer = Vec::new();
         for offset in offsets {
             let key = if self.hashes.is_empty() { &[] } else { self.keys.get(offset) };
             let values = readers.iter().map(|reader| reader.as_ref().map_or(Value::Null, |reader| reader.get(offset)));
-            let written = self.written.as_ref().map_or(CommitId::PENDING, |written| CommitId(written.value(offset)));
-            each(Row::encode(key, values, &mut buffer), written);
+            each(Row::encode(key, values, &mut buffer), offset);
         }
         Ok(())
     }

@@ -1,26 +1,54 @@
 //! A closed chunk: blocks of Arrow columns under one hash index.
 //!
-//! Merging shares the large blocks and builds only the index anew, so that a lookup probes few chunks.
+//! Merging shares the large blocks and builds only the index anew, so that a lookup probes few chunks. Keys that
+//! arrived in ascending order are their own index.
 
 use std::sync::Arc;
 
+use arrow::array::Int64Array;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
 use super::{Block, Body, Chunk};
-use crate::codec::key::{Key, KeyRange};
+use crate::codec::key::{Key, KeyRange, Ranked};
 use crate::environment::Environment;
 use crate::{CommitId, Error, Reservation, Result, RowId, TableDef};
 
-/// A row, as its block's index and its offset in that block.
-type Place = (u16, u16);
+/// A row in the index.
+#[derive(Clone, Copy)]
+struct Place {
+    block: u16,
+    offset: u16,
+    /// The bits of its key's hash that the table does not use, so that another key seldom costs a visit to the block.
+    check: u32,
+}
+
+impl Place {
+    fn key(self, blocks: &[Arc<Block>]) -> Key<'_> {
+        blocks[usize::from(self.block)].key(self.offset.into())
+    }
+}
+
+fn check_of(hash: u64) -> u32 {
+    (hash >> 24) as u32
+}
+
+/// The commit that wrote each row of a block.
+#[derive(Clone)]
+enum Written {
+    All(CommitId),
+    Each(Int64Array),
+}
 
 pub(crate) struct MergedChunk {
     blocks: Vec<Arc<Block>>,
+    /// For each block. Empty if one commit wrote them all: then a table can take the chunk over from its transaction.
+    written: Vec<Written>,
     /// The position of each block's first row.
     starts: Vec<usize>,
-    index: HashTable<Place>,
-    key_range: Option<KeyRange>,
+    /// `None` if the keys ascend.
+    index: Option<HashTable<Place>>,
+    pub key_range: Option<KeyRange>,
     reservation: Reservation,
 }
 
@@ -33,50 +61,66 @@ impl MergedChunk {
         let mut pieces = Vec::new();
         for chunk in chunks {
             match &chunk.body {
-                Body::Open(open) => pieces.push(Arc::new(Block::from_open(def, open, chunk.rows, &env.memory)?)),
-                Body::Merged(merged) => pieces.extend(merged.blocks.iter().cloned()),
+                Body::Open(open) => {
+                    let block = Block::from_open(def, open, chunk.rows, &env.memory)?;
+                    pieces.push((Arc::new(block), Written::Each(chunk.written(0))));
+                }
+                Body::Merged(merged) => {
+                    let written =
+                        merged.written.iter().cloned().chain(std::iter::repeat(Written::All(chunk.written.0)));
+                    pieces.extend(merged.blocks.iter().cloned().zip(written));
+                }
             }
         }
-        let mut blocks = Vec::new();
+        let mut joined = Vec::new();
         let mut rest = pieces.as_slice();
         while !rest.is_empty() {
             let mut rows = 0;
-            let fits = |block: &&Arc<Block>| {
+            let fits = |(block, _): &&(Arc<Block>, Written)| {
                 rows += block.rows;
                 rows <= env.options.limits.block_rows
             };
             let group;
             (group, rest) = rest.split_at(rest.iter().take_while(fits).count().max(1));
-            blocks.push(match group {
-                [whole] => Arc::clone(whole),
-                small => Arc::new(Block::concat(def, small, &env.memory)?),
+            joined.push(match group {
+                [whole] => whole.clone(),
+                small => {
+                    let block = Block::concat(def, small.iter().map(|(block, _)| &**block), &env.memory)?;
+                    let mut commits = Vec::with_capacity(block.rows);
+                    small.iter().for_each(|(block, it)| commits.extend_from_slice(it.of(block.rows).values()));
+                    (Arc::new(block), Written::Each(commits.into()))
+                }
             });
         }
-        Ok(Self::new(blocks, env).into_chunk(first.first, (first.written.0, last.written.1)))
-    }
-
-    pub fn new(blocks: Vec<Arc<Block>>, env: &Environment) -> Self {
-        let key = |(block, offset): Place| blocks[usize::from(block)].key(offset.into());
-        let mut index = HashTable::with_capacity(blocks.iter().map(|block| block.hashes().len()).sum());
-        for (number, block) in blocks.iter().enumerate() {
-            for (offset, hash) in block.hashes().iter().enumerate() {
-                let place = (number as u16, offset as u16);
-                match index.entry(*hash, |other| key(*other).bytes == key(place).bytes, |other| key(*other).hash) {
-                    Entry::Occupied(mut older) => *older.get_mut() = place,
-                    Entry::Vacant(free) => drop(free.insert(place)),
-                }
-            }
+        let (blocks, mut written): (_, Vec<_>) = joined.into_iter().unzip();
+        if first.written.0 == last.written.1 {
+            written.clear();
         }
-        let starts = blocks.iter().scan(0, |next, block| Some(std::mem::replace(next, *next + block.rows))).collect();
-        let key_range = KeyRange::of(blocks.iter().flat_map(|block| &block.key_range).flat_map(KeyRange::ends));
-        let reservation = env.memory.reserve(index.allocation_size());
-        Self { blocks, starts, index, key_range, reservation }
+        let merged = Arc::new(Self { written, ..Self::new(blocks, env) });
+        Ok(merged.into_chunk(first.first, (first.written.0, last.written.1)))
     }
 
-    pub fn into_chunk(self, first: RowId, written: (CommitId, CommitId)) -> Chunk {
+    /// The rows of one commit.
+    pub fn new(blocks: Vec<Arc<Block>>, env: &Environment) -> Self {
+        let ranges = blocks.iter().flat_map(|block| &block.key_range);
+        let ascends = blocks.iter().all(|block| block.ascends)
+            && ranges.clone().is_sorted_by(|earlier, later| earlier.ends()[1] < later.ends()[0]);
+        let index = (!ascends).then(|| index_of(&blocks));
+        let starts = blocks.iter().scan(0, |next, block| Some(std::mem::replace(next, *next + block.rows))).collect();
+        let key_range = KeyRange::of(ranges.flat_map(KeyRange::ends));
+        let reservation = env.memory.reserve(index.as_ref().map_or(0, HashTable::allocation_size));
+        Self { blocks, written: Vec::new(), starts, index, key_range, reservation }
+    }
+
+    pub fn into_chunk(self: Arc<Self>, first: RowId, written: (CommitId, CommitId)) -> Chunk {
         let rows = self.blocks.iter().map(|block| block.rows).sum();
         let bytes = self.blocks.iter().map(|block| block.bytes()).sum::<usize>() + self.reservation.bytes();
-        Chunk { first, rows, bytes, written, body: Body::Merged(Arc::new(self)) }
+        Chunk { first, rows, bytes, written, body: Body::Merged(self) }
+    }
+
+    /// The commit of each row of a block. `only` is that of a chunk which one commit wrote.
+    pub fn written(&self, block: usize, only: CommitId) -> Int64Array {
+        self.written.get(block).unwrap_or(&Written::All(only)).of(self.blocks[block].rows)
     }
 
     pub fn blocks(&self) -> &[Arc<Block>] {
@@ -88,17 +132,23 @@ impl MergedChunk {
     }
 
     pub fn repeats_a_key(&self) -> bool {
-        self.index.len() < self.blocks.iter().map(|block| block.hashes().len()).sum()
-    }
-
-    pub fn may_hold(&self, least: &[u8], greatest: &[u8]) -> bool {
-        self.key_range.as_ref().is_some_and(|range| range.overlaps(least, greatest))
+        let keys = || self.blocks.iter().map(|block| block.hashes().len()).sum();
+        self.index.as_ref().is_some_and(|index| index.len() < keys())
     }
 
     #[inline]
     pub fn find(&self, key: Key<'_>) -> Option<usize> {
-        let same = |(block, offset): &Place| self.blocks[usize::from(*block)].key((*offset).into()).bytes == key.bytes;
-        self.index.find(key.hash, same).map(|(block, offset)| self.starts[usize::from(*block)] + usize::from(*offset))
+        let Some(index) = &self.index else { return self.search(Ranked::new(key.bytes)) };
+        let same = |place: &Place| place.check == check_of(key.hash) && place.key(&self.blocks).bytes == key.bytes;
+        index.find(key.hash, same).map(|place| self.starts[usize::from(place.block)] + usize::from(place.offset))
+    }
+
+    fn search(&self, key: Ranked<'_>) -> Option<usize> {
+        let begins_by_key = |block: &Arc<Block>| block.key_range.as_ref().is_some_and(|range| range.ranked()[0] <= key);
+        let block = self.blocks.partition_point(begins_by_key).checked_sub(1)?;
+        let keys = self.blocks[block].keys();
+        let offset = keys.count_up_to(key).checked_sub(1)?;
+        (keys.get(offset) == key.bytes).then(|| self.starts[block] + offset)
     }
 
     /// The block that holds `position`, and the offset within it.
@@ -106,4 +156,29 @@ impl MergedChunk {
         let block = self.starts.partition_point(|start| *start <= position) - 1;
         (&self.blocks[block], position - self.starts[block])
     }
+}
+
+impl Written {
+    fn of(&self, rows: usize) -> Int64Array {
+        match self {
+            Self::All(commit) => Int64Array::from_value(commit.0, rows),
+            Self::Each(commits) => commits.clone(),
+        }
+    }
+}
+
+/// The newest row of each key.
+fn index_of(blocks: &[Arc<Block>]) -> HashTable<Place> {
+    let mut index = HashTable::with_capacity(blocks.iter().map(|block| block.hashes().len()).sum());
+    for (number, block) in blocks.iter().enumerate() {
+        for (offset, hash) in block.hashes().iter().enumerate() {
+            let place = Place { block: number as u16, offset: offset as u16, check: check_of(*hash) };
+            let same = |other: &Place| other.check == place.check && other.key(blocks).bytes == place.key(blocks).bytes;
+            match index.entry(*hash, same, |other| other.key(blocks).hash) {
+                Entry::Occupied(mut older) => *older.get_mut() = place,
+                Entry::Vacant(free) => drop(free.insert(place)),
+            }
+        }
+    }
+    index
 }

@@ -4,6 +4,7 @@
 //! - A chunk finds only the newest row of a key, which is the only one that can be live.
 
 mod block;
+mod logged;
 mod merged;
 mod open;
 
@@ -15,10 +16,11 @@ use parking_lot::Mutex;
 use tricklehouse_types::Value;
 
 pub(crate) use block::{Block, adapt, cell, compact};
+pub(crate) use logged::LoggedBlock;
 pub(crate) use merged::MergedChunk;
 pub(crate) use open::OpenChunk;
 
-use crate::codec::key::Key;
+use crate::codec::key::{Key, KeyRange};
 use crate::codec::row::{Bookmark, Row};
 use crate::{Column, CommitId, Result, RowId, Vector};
 
@@ -49,10 +51,11 @@ impl Chunk {
         matches!(self.body, Body::Open(_))
     }
 
-    pub fn may_hold(&self, least: &[u8], greatest: &[u8]) -> bool {
+    /// `None` for an open chunk, which may hold any key.
+    pub fn key_range(&self) -> Option<&KeyRange> {
         match &self.body {
-            Body::Open(_) => true,
-            Body::Merged(merged) => merged.may_hold(least, greatest),
+            Body::Open(_) => None,
+            Body::Merged(merged) => merged.key_range.as_ref(),
         }
     }
 
@@ -84,8 +87,9 @@ impl Chunk {
                 Ok(())
             }
             Body::Merged(merged) => merged.blocks().iter().enumerate().try_for_each(|(number, block)| {
-                let first = self.block_span(number).start;
-                block.rows((0..block.rows).filter(|offset| wanted(first.plus(*offset))), &mut each)
+                let (first, written) = (self.block_span(number).start, self.written(number));
+                let offsets = (0..block.rows).filter(|offset| wanted(first.plus(*offset)));
+                block.rows(offsets, |row, offset| each(row, CommitId(written.value(offset))))
             }),
         }
     }
@@ -132,7 +136,7 @@ impl Chunk {
     pub fn written(&self, block: usize) -> Int64Array {
         match &self.body {
             Body::Open(open) => open.slots(self.rows).map(|slot| slot.written.0).collect::<Vec<_>>().into(),
-            Body::Merged(merged) => merged.blocks()[block].written(),
+            Body::Merged(merged) => merged.written(block, self.written.0),
         }
     }
 }

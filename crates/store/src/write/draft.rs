@@ -7,13 +7,13 @@ use std::sync::Arc;
 
 use super::OnConflict;
 use crate::codec::key::Key;
-use crate::commit::{DefChange, TableChange};
+use crate::commit::{Appended, DefChange, TableChange};
 use crate::deletes::{PackedBits, PageId};
 use crate::environment::Environment;
 use crate::read::Source;
 use crate::segment::{Caching, Sorter};
-use crate::stage::MergedChunk;
-use crate::{CommitId, Error, Result, RowId, Selection, Stage, TableDef, TableView};
+use crate::stage::{Body, Chunk, MergedChunk};
+use crate::{CommitId, Error, Result, RowId, Selection, Stage, TableDef, TableView, Visible};
 
 /// Fewer chunks than this are quicker to probe than to merge.
 const CHUNKS_A_MERGE: usize = 6;
@@ -180,7 +180,7 @@ impl Draft {
         let view = &mut self.view;
         let chunks = view.own.chunks().filter(|chunk| chunk.first >= from);
         let Some(first) = chunks.clone().next().map(|chunk| chunk.first) else { return Ok(()) };
-        let mut sorter = Sorter::new(&view.def, view.def.columns().cloned().collect(), Stage::Packed, env);
+        let mut sorter = Sorter::new(&view.def, view.def.columns().cloned().collect(), Stage::Packed, env).in_haste();
         for part in view.wrap(chunks.cloned().map(Source::Chunk), Selection::Live, Caching::Pass) {
             (0..part.blocks()).try_for_each(|block| sorter.push(&part, block, &part.visible(block)?))?;
         }
@@ -192,12 +192,10 @@ impl Draft {
     }
 
     /// What goes in the log.
-    pub fn change(&self) -> Result<TableChange> {
+    pub fn change(&self, env: &Environment) -> Result<TableChange> {
         let view = &self.view;
-        let mut rows = Vec::with_capacity(view.own.chunk_rows());
-        for chunk in view.own.chunks() {
-            chunk.for_each_row(|row| !view.own_deletes.contains(row), |row, _| rows.push(row))?;
-        }
+        let mut appended = Vec::with_capacity(view.own.chunk_rows().min(env.options.limits.open_chunk_rows));
+        view.own.chunks().try_for_each(|chunk| self.log_live_rows(chunk, &mut appended, env))?;
         let all = view.own.segments().iter().map(|segment| segment.meta.clone());
         let (segments, emptied): (Vec<_>, Vec<_>) =
             all.partition(|meta| view.own_deletes.in_segment(meta.id).rows < meta.rows);
@@ -215,7 +213,36 @@ impl Draft {
             },
             segments,
             deletes: deletes.map(|(page, rows)| (page, PackedBits::new(rows))).collect(),
-            rows,
+            appended,
         })
+    }
+
+    /// Dead rows stay out: one could hide another transaction's live row of its key from a chunk's index.
+    fn log_live_rows(&self, chunk: &Chunk, log: &mut Vec<Appended>, env: &Environment) -> Result<()> {
+        let (def, deletes) = (&self.view.def, &self.view.own_deletes);
+        let live_rows = chunk.rows - deletes.count(&chunk.span());
+        let merged = match &chunk.body {
+            Body::Merged(merged) if live_rows == chunk.rows && live_rows >= env.options.limits.column_rows => {
+                Arc::clone(merged)
+            }
+            Body::Merged(merged) if live_rows >= env.options.limits.column_rows => {
+                let mut blocks = Vec::new();
+                for (number, block) in merged.blocks().iter().enumerate() {
+                    match deletes.mask(&chunk.block_span(number)).map_or(Visible::All, |dead| Visible::of(!&dead)) {
+                        Visible::All => blocks.push(Arc::clone(block)),
+                        Visible::None => {}
+                        some => blocks.push(Arc::new(block.select(def, &some, &env.memory)?)),
+                    }
+                }
+                Arc::new(MergedChunk::new(blocks, env))
+            }
+            _ => {
+                let is_live = |row| live_rows == chunk.rows || !deletes.contains(row);
+                return chunk.for_each_row(is_live, |row, _| log.push(Appended::Row(row)));
+            }
+        };
+        let blocks = merged.blocks().iter().map(|block| block.to_log(def)).collect::<Result<_>>()?;
+        log.push(Appended::Columns { blocks, chunk: Some(merged) });
+        Ok(())
     }
 }

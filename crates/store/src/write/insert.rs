@@ -125,6 +125,11 @@ impl Draft {
         Ok(())
     }
 
+    fn may_be_logged(&self, env: &Environment) -> bool {
+        let own = &self.view.own;
+        own.segments().is_empty() && own.chunk_bytes() < env.options.limits.logged_transaction_bytes
+    }
+
     fn insert_block(
         &mut self,
         columns: &[ArrayRef],
@@ -135,20 +140,26 @@ impl Draft {
         let def = Arc::clone(&self.view.def);
         let mut order: Vec<usize> = (0..rows).collect();
         let has_bad_null = def.columns().zip(columns).any(|(column, array)| column.not_null && array.null_count() > 0);
-        if rows >= env.options.limits.block_rows / 16 && !has_bad_null {
+        if rows >= env.options.limits.column_rows && !has_bad_null {
             let keys = def.keys_of(columns)?;
             keys.iter().try_for_each(key::check_length)?;
-            let block = Arc::new(Block::private(&def, columns, rows, keys, &env.memory));
+            let block = Arc::new(Block::of(&def, columns, rows, keys, &env.memory));
             let chunk = MergedChunk::new(vec![Arc::clone(&block)], env);
             let keys: Vec<Key<'_>> = (0..block.hashes().len()).map(|offset| block.key(offset)).collect();
             let old = self.view.find_keys(&keys)?;
-            if !chunk.repeats_a_key() && (*rule == OnConflict::Replace || old.iter().all(Option::is_none)) {
+            if *rule == OnConflict::Replace || (!chunk.repeats_a_key() && old.iter().all(Option::is_none)) {
                 if *rule != OnConflict::Add {
                     keys.iter().for_each(|key| self.note_overwritten(*key));
                 }
-                old.iter().flatten().for_each(|old| self.view.own_deletes.add_row(*old, CommitId::PENDING));
-                let first = self.view.own.next_row();
-                self.view.own.append_chunk(chunk.into_chunk(first, (CommitId::PENDING, CommitId::PENDING)));
+                let (first, mut dead) = (self.view.own.next_row(), old.into_iter().flatten().collect::<Vec<_>>());
+                if chunk.repeats_a_key() {
+                    let is_replaced = |offset: &usize| chunk.find(keys[*offset]) != Some(*offset);
+                    dead.extend((0..rows).filter(is_replaced).map(|offset| first.plus(offset)));
+                } else if self.may_be_logged(env) {
+                    block.prepare_to_log(&def)?;
+                }
+                self.view.own_deletes.add_rows(dead, CommitId::PENDING);
+                self.view.own.append_chunk(Arc::new(chunk), CommitId::PENDING);
                 return Ok(rows);
             }
             if matches!(rule, OnConflict::Update(_) | OnConflict::Add) {

@@ -239,7 +239,7 @@ impl Transaction {
     }
 
     pub(crate) fn changes(&self) -> Result<Vec<TableChange>> {
-        self.drafts.iter().map(Draft::change).collect()
+        self.drafts.iter().map(|draft| draft.change(&self.env)).collect()
     }
 
     fn draft(&self, id: TableId) -> Option<&Draft> {

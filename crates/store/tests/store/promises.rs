@@ -145,6 +145,40 @@ fn a_pack_comes_due_by_rows_by_bytes_and_by_age() {
 }
 
 #[test]
+fn a_due_pack_takes_a_large_saved_segment_as_it_is_with_its_deletes() {
+    let mut def = tables::definition("t", &PAIR, 1);
+    def.pack.after = Duration::from_secs(10);
+    let fixture = Fixture::new(def);
+    (0..7).for_each(|tens| fixture.upsert(&pairs(10 * tens..10 * tens + 10, 0)));
+    fixture.store.checkpoint().unwrap();
+    assert_eq!(fixture.stages(), [Stage::Saved]);
+    let saved = fixture.view().all_parts()[0].info().name;
+    fixture.upsert(&pairs(68..72, 1));
+    fixture.clock.advance(Duration::from_secs(10));
+    fixture.settle();
+    let store = tables::open(&fixture.disk.kill(), &fixture.clock).unwrap();
+    let view = store.snapshot().table(fixture.table).unwrap();
+    let parts: Vec<_> = view.all_parts().iter().map(Part::info).collect();
+    assert_eq!((&parts[0].name, parts[0].dead_rows), (&saved, 2));
+    assert!(parts.iter().all(|part| part.stage == Stage::Packed));
+    assert_eq!(tables::rows(&view).unwrap(), [pairs(0..68, 0), pairs(68..72, 1)].concat());
+}
+
+#[test]
+fn a_store_that_is_left_alone_saves_its_rows() {
+    let fixture = Fixture::new(tables::definition("t", &PAIR, 1));
+    (0..7).for_each(|tens| fixture.upsert(&pairs(10 * tens..10 * tens + 10, 0)));
+    fixture.settle();
+    assert!(!fixture.stages().contains(&Stage::Saved));
+    for _ in 0..2 {
+        fixture.clock.advance(Duration::from_secs(21));
+        fixture.settle();
+    }
+    assert_eq!(fixture.stages(), [Stage::Saved]);
+    assert_eq!(tables::rows(&fixture.view()).unwrap(), pairs(0..70, 0));
+}
+
+#[test]
 fn small_segments_merge_and_a_file_goes_when_its_last_reader_does() {
     let fixture = Fixture::new(tables::definition("t", &PAIR, 1));
     for key in 0..4 {

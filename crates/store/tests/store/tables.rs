@@ -34,6 +34,7 @@ impl Clock for TestClock {
 pub fn options(clock: &Arc<TestClock>) -> Options {
     let limits = Limits {
         open_chunk_rows: 6,
+        column_rows: 5,
         block_rows: 32,
         segment_rows: 80,
         segment_bytes: 1 << 20,
@@ -44,6 +45,7 @@ pub fn options(clock: &Arc<TestClock>) -> Options {
         checkpoint_row_bytes: 4 << 10,
         delete_bytes: 3 << 10,
         move_bytes: 1 << 30,
+        encoding_threads: 2,
     };
     Options { limits, clock: Arc::clone(clock) as _, background_work: false, ..Options::new(256 << 20, Some(WINDOW)) }
 }

@@ -2,11 +2,11 @@
 
 use arrow::datatypes::i256;
 
-use super::{Scaled, TEN_TO, small, split_digits, split_sign};
+use super::{Scaled, TEN_TO, Word, small, split_digits, split_sign};
 use crate::text::{invalid_syntax, trim};
 use crate::{Result, SqlError, SqlType};
 
-#[inline]
+#[inline(always)]
 pub(crate) fn parse(text: &str, precision: u8, scale: u8) -> Result<i128> {
     if let Some((digits, places)) = parse_short(text)
         && let Some(missing @ ..=18) = usize::from(scale).checked_sub(places)
@@ -29,21 +29,21 @@ pub(crate) fn parse_bare(text: &str) -> Result<i256> {
 }
 
 /// The everyday spelling, as its digits and how many of them follow the point: `-1.50` is (-150, 2).
-#[inline]
+#[inline(always)]
 fn parse_short(text: &str) -> Option<(i64, usize)> {
     let (negative, number) = split_sign(text.as_bytes());
-    if number.len() > 18 || matches!(number, b"" | b".") {
-        return None;
-    }
-    let (mut digits, mut places) = (0, None);
-    for (at, byte) in number.iter().enumerate() {
-        match byte {
-            b'0'..=b'9' => digits = digits * 10 + i64::from(byte - b'0'),
-            b'.' if places.is_none() => places = Some(number.len() - at - 1),
-            _ => return None,
-        }
-    }
-    Some((if negative { -digits } else { digits }, places.unwrap_or(0)))
+    let (digits, places) = match Word::of(number).map(Word::without_point) {
+        Some((digits, places)) => (digits.number()?, places),
+        None => parse_longer(number)?,
+    };
+    Some((if negative { -digits } else { digits }, places))
+}
+
+fn parse_longer(number: &[u8]) -> Option<(i64, usize)> {
+    let Some(point) = number.iter().rposition(|byte| *byte == b'.') else { return Some((small(number)?, 0)) };
+    let (whole, fraction) = (&number[..point], &number[point + 1..]);
+    let unit = *TEN_TO.get(fraction.len()).filter(|_| number.len() <= 18)? as i64;
+    Some((small(whole)? * unit + small(fraction)?, fraction.len()))
 }
 
 fn parse_any(text: &str, scale: u8) -> Result<Scaled> {

@@ -6,7 +6,7 @@ use super::{small, split_sign};
 use crate::text::{invalid_syntax, trim};
 use crate::{Result, SqlState, SqlType};
 
-#[inline]
+#[inline(always)]
 pub(crate) fn parse(sql_type: SqlType, text: &str) -> Result<i64> {
     let (negative, digits) = split_sign(text.as_bytes());
     match small(digits).map(|value| if negative { -value } else { value }) {

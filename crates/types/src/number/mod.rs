@@ -6,9 +6,11 @@ mod digits;
 pub(crate) mod float;
 pub(crate) mod integer;
 mod scaled;
+mod word;
 
 pub(crate) use digits::Digits;
 pub(crate) use scaled::Scaled;
+use word::Word;
 
 /// The powers of ten that fit 128 bits.
 const TEN_TO: [i128; 39] = {
@@ -38,10 +40,12 @@ pub(crate) fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
 }
 
 /// The number that one to eighteen digits, and nothing else, spell.
-#[inline]
+#[inline(always)]
 pub(crate) fn small(digits: &[u8]) -> Option<i64> {
-    if digits.is_empty() || digits.len() > 18 {
-        return None;
-    }
-    digits.iter().try_fold(0, |value, byte| byte.is_ascii_digit().then(|| value * 10 + i64::from(byte - b'0')))
+    Word::of(digits).map_or_else(|| longer(digits), Word::number)
+}
+
+fn longer(digits: &[u8]) -> Option<i64> {
+    let (high, low) = digits.split_last_chunk::<8>().filter(|_| digits.len() <= 18)?;
+    Some(small(high)? * 100_000_000 + small(low)?)
 }

@@ -25,16 +25,22 @@ impl Scaled {
     pub(super) fn from_digits(negative: bool, digits: impl Iterator<Item = u8>, point: i64, scale: u8) -> Self {
         let (mut magnitude, mut lost) = (Some(i256::ZERO), Lost::Nothing);
         let mut wanted = point + i64::from(scale);
+        // Digits gather in a machine word, and join the wide number 18 at a time.
+        let (mut word, mut length) = (0, 0);
+        let join = |kept: Option<i256>, word: i64, length| shift(kept?, length)?.checked_add(word.into());
         for digit in digits {
             match (wanted, digit) {
-                (1.., _) => magnitude = magnitude.and_then(|kept| shift(kept, 1)?.checked_add(i64::from(digit).into())),
+                (1.., _) => (word, length) = (word * 10 + i64::from(digit), length + 1),
                 (0, 5..) => lost = Lost::HalfOrMore,
                 (_, 1..) if lost == Lost::Nothing => lost = Lost::UnderHalf,
                 _ => {}
             }
+            if length == 18 {
+                (magnitude, word, length) = (join(magnitude, word, length), 0, 0);
+            }
             wanted -= 1;
         }
-        Self { negative, magnitude: magnitude.and_then(|kept| shift(kept, wanted.max(0))), lost }
+        Self { negative, magnitude: join(magnitude, word, length).and_then(|kept| shift(kept, wanted.max(0))), lost }
     }
 
     /// From the digits of a number that has `from` decimal places.
@@ -44,6 +50,14 @@ impl Scaled {
             return Self { negative, magnitude: shift(magnitude, (to - from).into()), lost: Lost::Nothing };
         }
         let unit = i256::from_i128(TEN_TO[usize::from(from - to)]);
+        // Most numbers lose only zeros. Their quotient is found without a division, by the inverse of 5 modulo 2^64.
+        const ONE_FIFTH: u64 = 0xcccc_cccc_cccc_cccd;
+        let guess =
+            ((magnitude.to_parts().0 >> (from - to)) as u64).wrapping_mul(ONE_FIFTH.wrapping_pow((from - to).into()));
+        let guess = i256::from_i128(guess.into());
+        if guess.wrapping_mul(unit) == magnitude {
+            return Self { negative, magnitude: Some(guess), lost: Lost::Nothing };
+        }
         let lost = match magnitude.wrapping_rem(unit) {
             i256::ZERO => Lost::Nothing,
             rest if rest < unit.wrapping_sub(rest) => Lost::UnderHalf,
@@ -86,7 +100,8 @@ impl Scaled {
 fn shift(mut value: i256, mut places: i64) -> Option<i256> {
     while places > 0 && value != i256::ZERO {
         let step = places.min(TEN_TO.len() as i64 - 1);
-        value = value.checked_mul(i256::from_i128(TEN_TO[step as usize]))?;
+        let unit = i256::from_i128(TEN_TO[step as usize]);
+        value = if value.to_i128().is_some() { value.wrapping_mul(unit) } else { value.checked_mul(unit)? };
         places -= step;
     }
     Some(value)

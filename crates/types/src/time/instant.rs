@@ -10,7 +10,7 @@ use crate::number::{small, split_digits};
 use crate::text::{invalid_syntax, trim};
 use crate::{Result, SqlError, SqlState, SqlType};
 
-#[inline]
+#[inline(always)]
 pub(crate) fn parse_date(text: &str) -> Result<i64> {
     iso_date(text.as_bytes()).map_or_else(|| parse_any(SqlType::Date, text), Ok)
 }
@@ -26,10 +26,14 @@ pub(crate) fn parse_timestamp(sql_type: SqlType, text: &str) -> Result<i64> {
     iso_timestamp(sql_type, text).map_or_else(|| parse_any(sql_type, text), Ok)
 }
 
-#[inline]
+#[inline(always)]
 fn iso_date(text: &[u8]) -> Option<i64> {
-    let [_, _, _, _, b'-', _, _, b'-', _, _] = text else { return None };
-    checked_days(small(&text[..4]).filter(|year| *year > 0)?, small(&text[5..7])?, small(&text[8..10])?)
+    let number = match *text {
+        [a, b, c, d, b'-', e, f, b'-', g, h] | [a, b, c, d, e, f, g, h] => small(&[a, b, c, d, e, f, g, h])? as u32,
+        _ => return None,
+    };
+    let [year, month, day] = [number / 10_000, number / 100 % 100, number % 100].map(i64::from);
+    checked_days(year, month, day).filter(|_| year > 0)
 }
 
 /// `hh:mm:ss[.ffffff]`, and what follows it.

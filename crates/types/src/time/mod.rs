@@ -55,8 +55,10 @@ fn within(sql_type: SqlType, count: i128) -> Option<i64> {
     i64::try_from(count).ok().filter(|count| range.contains(count))
 }
 
+#[inline(always)]
 pub(crate) const fn days_from_civil(year: i64, month: i64, day: i64) -> i64 {
-    let (year, month) = if month > 2 { (year, month - 3) } else { (year - 1, month + 9) };
+    let early = (month <= 2) as i64;
+    let (year, month) = (year - early, month - 3 + 12 * early);
     let leap_days = year.div_euclid(4) - year.div_euclid(100) + year.div_euclid(400);
     year * 365 + leap_days + (153 * month + 2) / 5 + day - 1 - DAYS_TO_EPOCH
 }
@@ -72,15 +74,13 @@ fn civil_from_days(days: i64) -> (i64, i64, i64) {
 }
 
 /// The days since 1970, if the calendar has such a day.
-#[inline]
+#[inline(always)]
 fn checked_days(year: i64, month: i64, day: i64) -> Option<i64> {
-    let last = match month {
-        2 => 28 + i64::from(year % 4 == 0 && (year % 100 != 0 || year % 400 == 0)),
-        4 | 6 | 9 | 11 => 30,
-        1..=12 => 31,
-        _ => return None,
-    };
-    ((1..=last).contains(&day) && i32::try_from(year).is_ok()).then(|| days_from_civil(year, month, day))
+    const LONGEST: [i64; 12] = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
+    let longest = *LONGEST.get(usize::try_from(month.wrapping_sub(1)).ok()?)?;
+    let is_leap = || year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+    let exists = (1..=longest).contains(&day) && (month * 32 + day != 2 * 32 + 29 || is_leap());
+    (exists && i32::try_from(year).is_ok()).then(|| days_from_civil(year, month, day))
 }
 
 #[cold]

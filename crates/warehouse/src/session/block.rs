@@ -6,6 +6,7 @@
 //! - Settings roll back with the block, and with a savepoint.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use tricklehouse_store::{Timestamp, Transaction};
 use tricklehouse_types::{Result, SqlState};
@@ -66,7 +67,9 @@ impl Session {
             self.held = None;
             let _turns =
                 if has_turn { Vec::new() } else { self.canceller.guard(self.shared.turns.share(tables)).await? };
-            self.notices.extend(self.shared.commit(transaction).await?);
+            let number = self.shared.commits.fetch_add(1, Relaxed);
+            let is_alone = self.last_commit.replace(number).is_some_and(|last| last + 1 == number);
+            self.notices.extend(self.shared.commit(transaction, is_alone).await?);
         }
         self.settings = block.lasting_settings.unwrap_or(current);
         Ok(())

@@ -63,6 +63,8 @@ pub struct Session {
     held: Option<(Arc<Snapshot>, Timestamp)>,
     /// How many statements it has run.
     statements: u64,
+    /// Its last commit's place among those of all sessions.
+    last_commit: Option<u64>,
     notices: Vec<SqlError>,
     canceller: Canceller,
 }
@@ -70,7 +72,19 @@ pub struct Session {
 impl Session {
     pub(crate) fn new(shared: Arc<Shared>, user: &str) -> Self {
         let (settings, defaults, reported, block, held, notices, canceller) = Default::default();
-        Self { shared, user: user.into(), settings, defaults, reported, block, held, statements: 0, notices, canceller }
+        Self {
+            shared,
+            user: user.into(),
+            settings,
+            defaults,
+            reported,
+            block,
+            held,
+            statements: 0,
+            last_commit: None,
+            notices,
+            canceller,
+        }
     }
 
     /// Runs the statements of `sql` as one transaction, unless they say otherwise, and returns the last one's rows.

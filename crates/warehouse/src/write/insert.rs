@@ -104,7 +104,10 @@ impl InsertPlan {
             Source::Values(formula) => {
                 let (values, width) = (formula.row(&[], context)?, def.columns().count());
                 let count = values.len() / width;
-                if let Some(rule) = self.conflict.rule_for(count).filter(|_| count < SLOW_ROWS && !written.returns()) {
+                if count < SLOW_ROWS
+                    && !written.returns()
+                    && let Some(rule) = self.conflict.rule_for(def, values.chunks(width))
+                {
                     for row in values.chunks(width) {
                         // The store checks what it writes, which under this rule is only part of the row.
                         if matches!(rule, OnConflict::Update(_)) {

@@ -1,96 +1,28 @@
 //! `COPY`: rows between a table and a file or the client.
 //!
-//! A load runs on two threads of its own, one that parses and one that writes, with a short queue before each. It
-//! works on a clone of the transaction, which the session takes over only if the whole load succeeded.
+//! A load works on a clone of the transaction, which the session takes over only if the whole load succeeded.
 
-use std::io::{self, Read};
+mod incoming;
+
 use std::path::Path;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 
-use arrow::array::ArrayRef;
-use bytes::{Buf, Bytes};
-use tokio::sync::{mpsc as async_mpsc, oneshot};
+use bytes::Bytes;
 use tricklehouse_connect::{
-    Batches, CopyOptions, Direction, Field, FileWriter, LineEncoder, OptionValue, read_file, read_stream,
+    CopyOptions, Direction, Field, FileWriter, LineEncoder, OptionValue, read_file, read_stream,
 };
 use tricklehouse_query::sqlparser::ast::{Expr, Query, SelectItem};
 use tricklehouse_store::{Column, OnConflict, TableDef, Transaction};
 use tricklehouse_types::{Result, SqlError, SqlState};
 
+pub use incoming::CopyIn;
+use incoming::Load;
+
 use crate::planner::Context;
 use crate::syntax::{Copy, CopySource, Name, tree};
 use crate::warehouse::blocking_if;
 use crate::write::Completion;
-use crate::{Canceller, Outcome, Rows, Tag, Then, catalog};
-
-/// The client's data waits for the parser in at most this many pieces of this size.
-const QUEUED_PIECES: usize = 32;
-const PIECE_BYTES: usize = 64 << 10;
-
-type Loaded = Result<(Transaction, Tag)>;
-
-/// A `COPY … FROM STDIN` that is waiting for data. Dropping it abandons the load.
-pub struct CopyIn {
-    /// `None` marks the proper end of the data.
-    input: async_mpsc::Sender<Option<Bytes>>,
-    loaded: oneshot::Receiver<Loaded>,
-    column_count: usize,
-    canceller: Canceller,
-    pub(crate) then: Then,
-    /// Which of its session's statements it is.
-    pub(crate) statement: u64,
-}
-
-impl CopyIn {
-    pub fn column_count(&self) -> usize {
-        self.column_count
-    }
-
-    /// Takes the next piece of the data, which may be cut anywhere. Waits while the load is behind.
-    pub async fn send(&mut self, mut data: Bytes) -> Result<()> {
-        while !data.is_empty() {
-            let piece = data.split_to(data.len().min(PIECE_BYTES));
-            if self.canceller.guard(self.input.send(Some(piece))).await?.is_err() {
-                return Err(self
-                    .outcome()
-                    .await
-                    .err()
-                    .unwrap_or_else(|| SqlError::internal("a load ended before its data")));
-            }
-        }
-        Ok(())
-    }
-
-    /// Waits for the end of the load, and gives the transaction that has its rows.
-    pub(crate) async fn finish(mut self) -> Loaded {
-        // If nobody is listening the load has failed, and its outcome says why.
-        let _ = self.input.send(None).await;
-        self.outcome().await
-    }
-
-    async fn outcome(&mut self) -> Loaded {
-        if self.loaded.is_terminated() {
-            return Err(SqlState::IN_FAILED_SQL_TRANSACTION.error("the COPY has failed already"));
-        }
-        self.canceller.guard(&mut self.loaded).await?.map_err(|_| SqlError::internal("the load panicked"))?
-    }
-}
-
-struct ClientData {
-    messages: async_mpsc::Receiver<Option<Bytes>>,
-    /// `None` after the end.
-    unread: Option<Bytes>,
-}
-
-impl Read for ClientData {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.unread.as_ref().is_some_and(Bytes::is_empty) {
-            let abandoned = || io::Error::other(SqlState::QUERY_CANCELED.error("COPY was abandoned"));
-            self.unread = self.messages.blocking_recv().ok_or_else(abandoned)?;
-        }
-        self.unread.as_mut().map_or(Ok(0), |unread| unread.reader().read(buffer))
-    }
-}
+use crate::{Outcome, Rows, Tag, Then, catalog};
 
 /// Starts a `COPY … FROM`. `lone` says that nothing else is, or will be, in its transaction.
 pub(crate) fn load(
@@ -113,65 +45,33 @@ pub(crate) fn load(
     let fields = given.iter().map(|column| Field { name: column.name.clone(), sql_type: column.sql_type }).collect();
     let completion = Completion::new(&mut context.planner(transaction), def, &given)?;
 
-    let (input, messages) = async_mpsc::channel(QUEUED_PIECES);
     let (table_name, path) = (def.name.to_string(), path.map(Path::to_path_buf));
-    let batches = parse_in_background(move || match path {
-        Some(path) => read_file(&path, &table_name, fields, &options),
-        None => {
-            read_stream(Box::new(ClientData { messages, unread: Some(Bytes::new()) }), &table_name, fields, &options)
-        }
-    })?;
-
-    let (done, loaded) = oneshot::channel();
     let (shared, user, canceller) = (Arc::clone(context.shared), Arc::clone(context.user), context.canceller.clone());
     let (mut transaction, now) = (transaction.clone(), context.now);
     // Its data may not be there to read again for a retry, so it settles with concurrent writers at its commit.
     if lone {
         transaction.settle_at_commit(table, rule.clone())?;
     }
-    spawn("copy-write", move || {
-        let context = Context { shared: &shared, user: &user, canceller: &canceller, now, types: &[], parameters: &[] };
-        let mut write_all = || {
+    let load = Load {
+        reads_client: path.is_none(),
+        memory: Arc::clone(shared.store.memory()),
+        parse: Box::new(move |client| match path {
+            Some(path) => read_file(&path, &table_name, fields, &options),
+            None => read_stream(client, &table_name, fields, &options),
+        }),
+        write: Box::new(move |batches| {
+            let context =
+                Context { shared: &shared, user: &user, canceller: &canceller, now, types: &[], parameters: &[] };
             let mut written = 0;
-            for given in batches.iter().map_while(|batch| batch.transpose()).take_while(|_| !done.is_closed()) {
+            for given in batches {
                 let given = given?;
                 let rows = given.first().map_or(0, |column| column.len());
                 written += transaction.insert(table, &completion.complete(&given, rows, &context)?, rows, &rule)?;
             }
-            Ok(Tag::counted("COPY", written))
-        };
-        let outcome = write_all();
-        drop(done.send(outcome.map(|tag| (transaction, tag))));
-    })?;
-    Ok(CopyIn { input, loaded, column_count: given.len(), canceller: context.canceller.clone(), then, statement: 0 })
-}
-
-/// The batches, and then `Ok(None)`. A parser that panics sends an error, so that a load never ends early in silence.
-fn parse_in_background(
-    open: impl FnOnce() -> Result<Batches> + Send + 'static,
-) -> Result<mpsc::Receiver<Result<Option<Vec<ArrayRef>>>>> {
-    let (parsed, batches) = mpsc::sync_channel(2);
-    spawn("copy-parse", move || {
-        let parse_all = std::panic::AssertUnwindSafe(|| {
-            for batch in open()? {
-                if parsed.send(Ok(Some(batch?))).is_err() {
-                    break;
-                }
-            }
-            Ok(None)
-        });
-        drop(parsed.send(
-            std::panic::catch_unwind(parse_all).unwrap_or_else(|_| Err(SqlError::internal("the parser panicked"))),
-        ));
-    })?;
-    Ok(batches)
-}
-
-fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {
-    let started = std::thread::Builder::new().name(name.into()).spawn(work);
-    started
-        .map(drop)
-        .map_err(|error| SqlState::OUT_OF_MEMORY.error(format!("could not start a thread for COPY: {error}")))
+            Ok((transaction, Tag::counted("COPY", written)))
+        }),
+    };
+    Ok(CopyIn::new(load, given.len(), context.canceller.clone(), then))
 }
 
 fn conflict_rule(options: &[(String, Option<OptionValue>)], def: &TableDef, given: &[&Column]) -> Result<OnConflict> {

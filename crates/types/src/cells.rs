@@ -1,0 +1,84 @@
+//! Parses a column's cells in one loop, which looks at the column's type once.
+//!
+//! Each cell gets just the value, or the error, that [`SqlType::parse_text`] gives it.
+
+use std::ops::Range;
+
+use arrow::array::PrimitiveBuilder;
+use arrow::datatypes::ArrowPrimitiveType;
+
+use crate::column::Builder;
+use crate::number::{decimal, integer};
+use crate::time::instant;
+use crate::{ColumnBuilder, Result, SqlType, Value, string, utf8};
+
+/// UTF-8 without a NUL, so that no part of it needs that check again.
+#[derive(Clone, Copy)]
+pub struct CheckedText<'a>(&'a str);
+
+impl<'a> CheckedText<'a> {
+    pub fn new(bytes: &'a [u8]) -> Result<Self> {
+        utf8(bytes).and_then(string::refuse_nul).map(Self)
+    }
+
+    #[inline]
+    pub fn as_str(self) -> &'a str {
+        self.0
+    }
+}
+
+impl ColumnBuilder {
+    /// Appends the value that each of `cells` spells in `text`; NULL for `None`.
+    #[inline]
+    pub fn parse_all(
+        &mut self,
+        text: CheckedText<'_>,
+        cells: impl Iterator<Item = Option<Range<usize>>>,
+    ) -> Result<()> {
+        let mut cells = cells.map(|cell| cell.map(|cell| &text.0[cell]));
+        match (&mut self.builder, self.sql_type) {
+            (Builder::Integer(builder), _) => {
+                append(builder, cells, |cell| integer::parse(SqlType::Integer, cell).map(|value| value as i32))
+            }
+            (Builder::BigInt(builder), _) => append(builder, cells, |cell| integer::parse(SqlType::BigInt, cell)),
+            (Builder::Decimal(builder), SqlType::Decimal { precision, scale }) => {
+                append(builder, cells, |cell| decimal::parse(cell, precision, scale))
+            }
+            (Builder::Date(builder), _) => {
+                append(builder, cells, |cell| instant::parse_date(cell).map(|days| days as i32))
+            }
+            (Builder::Text(builder), sql_type @ (SqlType::Text | SqlType::Varchar(_) | SqlType::Char(_))) => {
+                for cell in cells {
+                    builder.append_option(cell.map(|cell| string::shorten(sql_type, cell)).transpose()?);
+                }
+                Ok(())
+            }
+            (_, sql_type) => {
+                cells.try_for_each(|cell| self.push(&cell.map_or(Ok(Value::Null), |cell| sql_type.parse_text(cell))?))
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn append<'a, T: ArrowPrimitiveType>(
+    builder: &mut PrimitiveBuilder<T>,
+    cells: impl Iterator<Item = Option<&'a str>>,
+    parse: impl Fn(&str) -> Result<T::Native>,
+) -> Result<()> {
+    // The builder takes a slice much faster than single values.
+    let (mut values, mut count) = ([T::Native::default(); 64], 0);
+    for cell in cells {
+        if let Some(cell) = cell {
+            (values[count], count) = (parse(cell)?, count + 1);
+        }
+        if cell.is_none() || count == values.len() {
+            builder.append_slice(&values[..std::mem::take(&mut count)]);
+        }
+        if cell.is_none() {
+            builder.append_null();
+        }
+    }
+    builder.append_slice(&values[..count]);
+    Ok(())
+}
