@@ -45,3 +45,11 @@ def as_csv(rows: pa.Table) -> bytes:
     sink = pa.BufferOutputStream()
     pyarrow.csv.write_csv(rows, sink, pyarrow.csv.WriteOptions(include_header=False))
     return sink.getvalue().to_pybytes()
+
+
+def as_arrow(rows: pa.Table) -> bytes:
+    """In Arrow's stream format."""
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, rows.schema) as stream:
+        stream.write_table(rows, max_chunksize=8192)
+    return sink.getvalue().to_pybytes()

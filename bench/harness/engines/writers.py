@@ -1,7 +1,7 @@
 """How each server is given a commit: the fastest of the forms that were tried, for a small one and for a large one.
 
 Tried were literal and prepared INSERT … ON CONFLICT, arrays with `unnest`, COPY through a temporary table, DELETE and
-COPY, and COPY with ON_CONFLICT, as far as each server has them.
+COPY, and COPY of CSV or Arrow with ON_CONFLICT, as far as each server has them.
 """
 
 from abc import abstractmethod
@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from ..tables import Table, as_csv
+from ..tables import Table, as_arrow, as_csv
 from . import Batch, Writer, rows_of
 from .link import Call, Connection, Copy, Link
 
@@ -50,7 +50,7 @@ class TricklehouseWriter(ServerWriter):
         return Call(self.link.prepared(f"{table.insert(len(rows))} {table.on_conflict_overwrite()}"), values)
 
     def copy(self, table: Table, rows: pa.Table) -> Copy:
-        return Copy(f"COPY {table.name} FROM STDIN (FORMAT csv, ON_CONFLICT update)", as_csv(rows))
+        return Copy(f"COPY {table.name} FROM STDIN (FORMAT arrow, ON_CONFLICT update)", as_arrow(rows))
 
 
 class PostgresWriter(ServerWriter):

@@ -27,7 +27,8 @@ pub fn read_file(path: &Path, table: &str, fields: Vec<Field>, options: &CopyOpt
     let origin = Origin { table: table.into(), path: Some(path.into()) };
     match &options.0 {
         Format::Delimited(dialect) => delimited::read(Box::new(file), origin, fields, dialect),
-        Format::Parquet => columnar::read(file, origin, fields),
+        Format::Parquet => columnar::parquet::read(file, origin, fields),
+        Format::Arrow => columnar::ipc::read(Box::new(file), origin, fields),
     }
 }
 
@@ -60,6 +61,7 @@ impl FileWriter {
                 file.write_all(&encoder.header().unwrap_or_default()).map_err(write_failure(&path))?;
                 Body::Delimited(encoder, file)
             }
+            Format::Arrow => return Err(SqlError::internal("the options let Arrow be written")),
             Format::Parquet => {
                 Body::Parquet(Box::new(columnar::Writer::new(file, &fields).map_err(write_failure(&path))?))
             }

@@ -48,5 +48,9 @@ pub fn read_stream(
     fields: Vec<Field>,
     options: &CopyOptions,
 ) -> Result<Batches> {
-    delimited::read(input, batch::Origin { table: table.into(), path: None }, fields, options.dialect()?)
+    let origin = batch::Origin { table: table.into(), path: None };
+    match options.0 {
+        options::Format::Arrow => columnar::ipc::read(input, origin, fields),
+        _ => delimited::read(input, origin, fields, options.dialect()?),
+    }
 }

@@ -32,6 +32,7 @@ pub struct CopyOptions(pub(crate) Format);
 pub(crate) enum Format {
     Delimited(Dialect),
     Parquet,
+    Arrow,
 }
 
 const GENERAL: [&str; 3] = ["format", "freeze", "on_conflict"];
@@ -40,8 +41,7 @@ const CSV_ONLY: [&str; 5] = ["quote", "escape", "force_null", "force_not_null", 
 /// PostgreSQL has these and we do not.
 const UNSUPPORTED: [&str; 5] = ["default", "on_error", "reject_limit", "log_verbosity", "oids"];
 
-const UNSUPPORTED_FORMATS: [&str; 10] =
-    ["binary", "xlsx", "xls", "ods", "json", "jsonl", "ndjson", "arrow", "avro", "orc"];
+const UNSUPPORTED_FORMATS: [&str; 9] = ["binary", "xlsx", "xls", "ods", "json", "jsonl", "ndjson", "avro", "orc"];
 const COMPRESSIONS: [&str; 5] = ["gz", "zip", "zst", "bz2", "xz"];
 
 impl CopyOptions {
@@ -61,6 +61,11 @@ impl CopyOptions {
                 given.refuse(DELIMITED.iter().chain(&CSV_ONLY), "does not apply to Parquet")?;
                 Format::Parquet
             }
+            "arrow" if direction == Direction::To => return Err(SqlError::unsupported("COPY TO in Arrow's format")),
+            "arrow" => {
+                given.refuse(DELIMITED.iter().chain(&CSV_ONLY), "does not apply to Arrow")?;
+                Format::Arrow
+            }
             format if UNSUPPORTED_FORMATS.contains(&format) => {
                 return Err(SqlError::unsupported(format!("COPY format \"{format}\"")).with_hint(FORMAT_HINT));
             }
@@ -72,12 +77,12 @@ impl CopyOptions {
     pub(crate) fn dialect(&self) -> Result<&Dialect> {
         match &self.0 {
             Format::Delimited(dialect) => Ok(dialect),
-            Format::Parquet => Err(parquet_needs_a_file()),
+            Format::Parquet | Format::Arrow => Err(parquet_needs_a_file()),
         }
     }
 }
 
-const FORMAT_HINT: &str = "The formats are text, csv, tsv and parquet.";
+const FORMAT_HINT: &str = "The formats are text, csv, tsv, parquet and arrow.";
 
 fn parquet_needs_a_file() -> SqlError {
     SqlError::unsupported("Parquet through STDIN or STDOUT").with_hint("Name a file on the server.")
@@ -101,7 +106,7 @@ fn implied_format(path: &Path, direction: Direction) -> Result<&'static str> {
     if let Some(compression) = COMPRESSIONS.into_iter().find(is_extension) {
         return Err(SqlError::unsupported(format!("COPY with a compressed file (.{compression})")));
     }
-    Ok(["csv", "tsv", "parquet"].into_iter().chain(UNSUPPORTED_FORMATS).find(is_extension).unwrap_or("text"))
+    Ok(["csv", "tsv", "parquet", "arrow"].into_iter().chain(UNSUPPORTED_FORMATS).find(is_extension).unwrap_or("text"))
 }
 
 struct Given<'a>(&'a [(String, Option<OptionValue>)]);

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use crate::{Clock, Memory, SystemClock};
 
-const KB: usize = 1 << 10;
 const MB: usize = 1 << 20;
 
 #[derive(Clone)]
@@ -69,7 +68,7 @@ impl Limits {
             segment_bytes: (usable / 6).min(512 * MB),
             logged_transaction_bytes: (usable / 32).min(32 * MB),
             log_bytes: (usable / 8).min(48 * MB),
-            log_growth_bytes: 256 * KB,
+            log_growth_bytes: MB,
             stage_bytes: usable / 12,
             checkpoint_row_bytes: (usable / 64).min(4 * MB),
             delete_bytes: usable / 8,

@@ -11,6 +11,7 @@ use crate::{Result, SqlError, SqlType, Value, string};
 impl SqlType {
     /// `value`, of type `from`, as a column of this type stores it; `None` for a pair of types from
     /// different families, whatever the value.
+    #[inline]
     pub fn assign<'a>(self, from: SqlType, value: Value<'a>) -> Option<Result<Value<'a>>> {
         use SqlType::*;
         let related = match from {
@@ -35,6 +36,7 @@ impl SqlType {
         }
     }
 
+    #[inline]
     fn convert(self, from: SqlType, value: Value<'_>) -> Result<Value<'_>> {
         use SqlType::*;
         match (self, value) {

@@ -15,6 +15,7 @@ const EPOCH_MICROS: i64 = EPOCH_DAYS * MICROS_PER_DAY;
 
 impl SqlType {
     /// Reads a value of this type from its binary form.
+    #[inline]
     pub fn parse_binary(self, bytes: &[u8]) -> Result<Value<'_>> {
         Ok(match self {
             Self::Boolean => Value::Boolean(self.exactly(bytes)? != [0]),

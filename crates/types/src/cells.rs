@@ -1,16 +1,17 @@
-//! Parses a column's cells in one loop, which looks at the column's type once.
+//! Parses or copies a column's cells in one loop, which looks at the column's type once.
 //!
 //! Each cell gets just the value, or the error, that [`SqlType::parse_text`] gives it.
 
 use std::ops::Range;
 
-use arrow::array::PrimitiveBuilder;
+use arrow::array::{Array, PrimitiveBuilder};
+use arrow::buffer::NullBuffer;
 use arrow::datatypes::ArrowPrimitiveType;
 
-use crate::column::Builder;
+use crate::column::{Builder, Cells};
 use crate::number::{decimal, integer};
 use crate::time::instant;
-use crate::{ColumnBuilder, Result, SqlType, Value, string, utf8};
+use crate::{ColumnBuilder, ColumnReader, Result, SqlType, Value, string, utf8};
 
 /// UTF-8 without a NUL, so that no part of it needs that check again.
 #[derive(Clone, Copy)]
@@ -58,6 +59,59 @@ impl ColumnBuilder {
             }
         }
     }
+}
+
+impl ColumnBuilder {
+    /// Appends `rows` of a column from outside, if it is quick to see that each is a value of this column as it is.
+    /// Otherwise it appends nothing. The caller has checked the digits of decimals.
+    pub fn push_plain(&mut self, column: &ColumnReader<'_>, rows: Range<usize>) -> bool {
+        let sql_type = self.sql_type;
+        let is_moment = |count: i64| sql_type.moment(count.into()).is_ok();
+        let valid = column.nulls.map(|nulls| nulls.slice(rows.start, rows.len()));
+        match (&mut self.builder, &column.cells) {
+            (Builder::Integer(builder), Cells::Int32(cells)) => copy(builder, &cells[rows], valid, |_| true),
+            (Builder::BigInt(builder), Cells::Int64(cells)) => copy(builder, &cells[rows], valid, |_| true),
+            (Builder::Decimal(builder), Cells::Decimal(cells)) => copy(builder, &cells[rows], valid, |_| true),
+            (Builder::Double(builder), Cells::Float64(cells)) => {
+                copy(builder, &cells[rows], valid, |all| !all.iter().any(|value| value.is_nan()))
+            }
+            (Builder::Date(builder), Cells::Int32(cells)) => {
+                copy(builder, &cells[rows], valid, |all| ends(all).all(|days| is_moment(days.into())))
+            }
+            (Builder::Timestamp(builder), Cells::Int64(cells)) => {
+                copy(builder, &cells[rows], valid, |all| ends(all).all(is_moment))
+            }
+            (Builder::Text(builder), Cells::Text(texts)) if !matches!(sql_type, SqlType::Json | SqlType::Jsonb) => {
+                let texts = rows.map(|row| texts.is_valid(row).then(|| texts.value(row)));
+                let is_plain = |text: &str| string::fit(sql_type, text).is_ok_and(|kept| kept.len() == text.len());
+                let is_plain = texts.clone().flatten().all(is_plain);
+                if is_plain {
+                    texts.for_each(|text| builder.append_option(text));
+                }
+                is_plain
+            }
+            _ => false,
+        }
+    }
+}
+
+fn ends<T: Copy + Ord>(values: &[T]) -> impl Iterator<Item = T> {
+    values.iter().copied().min().into_iter().chain(values.iter().copied().max())
+}
+
+fn copy<T: ArrowPrimitiveType>(
+    builder: &mut PrimitiveBuilder<T>,
+    values: &[T::Native],
+    valid: Option<NullBuffer>,
+    are_plain: impl Fn(&[T::Native]) -> bool,
+) -> bool {
+    let are_plain = are_plain(values);
+    match valid {
+        _ if !are_plain => {}
+        Some(valid) => builder.append_values(values, &valid.iter().collect::<Vec<_>>()),
+        None => builder.append_slice(values),
+    }
+    are_plain
 }
 
 #[inline(always)]

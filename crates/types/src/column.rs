@@ -13,11 +13,11 @@ use crate::{Result, SqlError, SqlType, Value};
 
 /// Reads the cells of a column that has some [`SqlType`]'s Arrow type.
 pub struct ColumnReader<'a> {
-    nulls: Option<&'a NullBuffer>,
-    cells: Cells<'a>,
+    pub(crate) nulls: Option<&'a NullBuffer>,
+    pub(crate) cells: Cells<'a>,
 }
 
-enum Cells<'a> {
+pub(crate) enum Cells<'a> {
     Boolean(&'a BooleanArray),
     Int16(&'a [i16]),
     Int32(&'a [i32]),

@@ -96,6 +96,7 @@ impl SqlType {
     }
 
     /// Whether every value of this type is, unchanged, the same [`Value`](crate::Value) of `wider`.
+    #[inline]
     pub fn widens_to(self, wider: Self) -> bool {
         use SqlType::*;
         match (self, wider) {

@@ -26,6 +26,7 @@ pub enum Value<'a> {
 }
 
 impl Value<'_> {
+    #[inline]
     pub fn is_null(&self) -> bool {
         matches!(self, Self::Null)
     }
@@ -41,6 +42,7 @@ impl Value<'_> {
     }
 
     /// The same value, owning its text or bytes.
+    #[inline(always)]
     pub fn into_owned(self) -> Value<'static> {
         match self {
             Self::Null => Value::Null,
@@ -56,6 +58,7 @@ impl Value<'_> {
     }
 
     /// The same value, without copying its text or bytes.
+    #[inline(always)]
     pub fn borrowed(&self) -> Value<'_> {
         match self {
             Self::Text(text) => Value::Text(Cow::Borrowed(text)),

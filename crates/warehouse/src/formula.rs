@@ -142,6 +142,9 @@ impl Formula {
             values.push(match cell {
                 Cell::Input(index) => inputs[*index].borrowed(),
                 Cell::Computed(index) => ColumnReader::new(&computed[*index])?.get(0).into_owned(),
+                Cell::Parameter(index, from) if from == sql_type && *index < context.parameters.len() => {
+                    context.parameters[*index].borrowed()
+                }
                 scalar => scalar.value(*sql_type, context)?,
             });
         }

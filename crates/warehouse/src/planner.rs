@@ -35,7 +35,7 @@ impl Context<'_> {
 
     pub fn planner<'a>(&'a self, transaction: &'a Transaction) -> Planner<'a> {
         let types = self.types.iter().copied().map(Some).collect();
-        Planner { context: self, transaction, types, reusable: true }
+        Planner { context: self, transaction, types, reusable: true, has_compiled: false }
     }
 
     /// The value of an expression that reads no table.
@@ -76,6 +76,8 @@ pub(crate) struct Planner<'a> {
     pub types: Vec<Option<SqlType>>,
     /// False once something of this very moment has been planned in.
     pub reusable: bool,
+    /// Whether it has asked the query engine anything, which a parameter's type that is found later could change.
+    pub has_compiled: bool,
 }
 
 impl Planner<'_> {
@@ -84,6 +86,7 @@ impl Planner<'_> {
         let scope = self.context.scope(self.transaction);
         let compiled = self.context.shared.engine.compile(&scope, inputs, expressions, &self.types)?;
         self.reusable &= compiled.is_reusable();
+        self.has_compiled = true;
         self.learn(used, compiled.parameters());
         Ok(compiled)
     }
@@ -93,6 +96,7 @@ impl Planner<'_> {
         let scope = self.context.scope(self.transaction);
         let plan =
             self.context.shared.engine.plan(&scope, query.clone(), Parameters::Declared(&self.types), targets)?;
+        self.has_compiled = true;
         self.learn(tree::parameters_in(query), plan.parameters());
         Ok(plan.columns().to_vec())
     }

@@ -1,10 +1,12 @@
-//! Reads the many Arrow types of a Parquet file as the few SQL types that hold them without loss.
+//! Reads the many Arrow types of a file as the few SQL types that hold them without loss.
+
+use std::ops::Range;
 
 use arrow::array::{Array, ArrayRef, AsArray, ListArray};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Decimal128Type, Decimal256Type, IntervalMonthDayNano, TimeUnit};
 use arrow::error::ArrowError;
-use tricklehouse_types::{ArrayBuilder, ColumnReader, Result, SqlState, SqlType, Value};
+use tricklehouse_types::{ArrayBuilder, ColumnBuilder, ColumnReader, Result, SqlError, SqlState, SqlType, Value};
 
 use super::exact;
 
@@ -105,7 +107,7 @@ impl Decoding {
 /// Some rows of one of the file's columns.
 pub(super) struct Decoded {
     /// The cells, or the elements of all of `lists`.
-    pub array: ArrayRef,
+    array: ArrayRef,
     lists: Option<ListArray>,
     sql_type: SqlType,
     cells: Cells,
@@ -116,9 +118,33 @@ impl Decoded {
         self.lists.as_ref().map_or(self.array.len(), Array::len)
     }
 
+    /// About how much memory `rows` take, besides a cell for each.
+    pub fn bytes(&self, rows: Range<usize>) -> usize {
+        let offset = |row: usize| self.lists.as_ref().map_or(row, |lists| lists.offsets()[row] as usize);
+        let cells = offset(rows.start)..offset(rows.end);
+        let elements = if self.lists.is_some() { cells.len() * size_of::<u64>() } else { 0 };
+        let text = self.array.as_string_view_opt().map(|text| text.views());
+        let views = text.or_else(|| self.array.as_binary_view_opt().map(|bytes| bytes.views()));
+        elements + views.map_or(0, |views| views[cells].iter().map(|view| *view as u32 as usize).sum())
+    }
+
+    /// Appends `rows` to a column of type `to`. An error comes with its row.
+    pub fn push(&self, rows: Range<usize>, to: SqlType, column: &mut ColumnBuilder) -> Result<(), (usize, SqlError)> {
+        let cells = ColumnReader::new(&self.array).map_err(|error| (rows.start, error))?;
+        let is_text = self.sql_type == SqlType::Text && matches!(to, SqlType::Varchar(_) | SqlType::Char(_));
+        let is_alike =
+            matches!(self.cells, Cells::Values | Cells::Ticks(1000)) && (is_text || self.sql_type.widens_to(to));
+        if self.lists.is_none() && is_alike && column.push_plain(&cells, rows.clone()) {
+            return Ok(());
+        }
+        rows.into_iter().try_for_each(|row| {
+            self.value(&cells, row, to).and_then(|value| column.push(&value)).map_err(|error| (row, error))
+        })
+    }
+
     /// The value in `row`, as exactly a value of type `to`. `cells` reads `array`.
     #[inline]
-    pub fn value<'a>(&self, cells: &ColumnReader<'a>, row: usize, to: SqlType) -> Result<Value<'a>> {
+    fn value<'a>(&self, cells: &ColumnReader<'a>, row: usize, to: SqlType) -> Result<Value<'a>> {
         let cell = |at, to| exact::convert(self.check(cells.get(at))?, self.sql_type, to);
         let Some(lists) = &self.lists else { return cell(row, to) };
         let Some(element) = to.element().filter(|_| lists.is_valid(row)) else { return Ok(Value::Null) };

@@ -1,62 +1,57 @@
-//! Reads a Parquet file a few pages at a time. The file is not trusted: damage is an error, never a panic.
+//! Turns a format's Arrow batches into the fields' columns. The data is not trusted: damage is an error, never a panic.
 
 use std::fmt::Display;
-use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, Schema, TimeUnit};
-use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
-};
-use parquet::basic::Type as PhysicalType;
-use parquet::errors::ParquetError;
-use parquet::file::metadata::RowGroupMetaData;
-use parquet::schema::types::Type;
-use tricklehouse_types::{ColumnReader, Result, SqlError, SqlState, Value};
+use arrow::array::RecordBatch;
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Schema, SchemaRef, TimeUnit};
+use tricklehouse_types::{Result, SqlError, SqlState};
 
 use super::decoded::{Decoded, Decoding};
 use crate::batch::{Batch, MAX_BYTES, MAX_ROWS, Origin, Rows, batches};
 use crate::{Batches, Field, headings};
 
-pub(crate) fn read(file: File, origin: Origin, fields: Vec<Field>) -> Result<Batches> {
-    let opened = guarded(|| open(file)).and_then(|builder| {
-        let sources = sources(builder.schema(), &fields)?;
-        Ok((builder.metadata().file_metadata().num_rows(), guarded(|| builder.build())?, sources))
-    });
-    let (rows_promised, input, sources) = opened.map_err(|error| origin.locate(error, "Parquet footer", None))?;
-    let decoded = Vec::new();
-    batches(
-        Reader { input, sources, fields: fields.clone(), origin, decoded, next: 0, rows_read: 0, rows_promised },
-        fields,
-    )
+#[derive(Clone, Copy)]
+pub(super) struct Format {
+    pub name: &'static str,
+    pub schema_place: &'static str,
 }
 
-fn open(file: File) -> Result<ParquetRecordBatchReaderBuilder<File>, ParquetError> {
-    let stored = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new())?;
-    let columns = stored.schema().fields().iter().zip(stored.parquet_schema().root_schema().get_fields());
-    let columns = columns.map(|(column, stored)| {
-        column.as_ref().clone().with_data_type(preferred(column.data_type(), has_int96(stored)))
-    });
-    let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(columns.collect::<Vec<_>>())));
-    let metadata = ArrowReaderMetadata::try_new(stored.metadata().clone(), options)?;
+impl Format {
+    /// `opened` has the schema, and a function that gives each batch in turn.
+    pub fn read(
+        self,
+        opened: Result<(SchemaRef, impl FnMut() -> Result<Option<RecordBatch>> + Send + 'static)>,
+        origin: Origin,
+        fields: Vec<Field>,
+    ) -> Result<Batches> {
+        let opened = opened.and_then(|(schema, input)| Ok((sources(&schema, &fields)?, input)));
+        let (sources, input) = opened.map_err(|error| origin.locate(error, self.schema_place, None))?;
+        let (decoded, next, rows_read) = Default::default();
+        batches(
+            Reader { format: self, input, sources, fields: fields.clone(), origin, decoded, next, rows_read },
+            fields,
+        )
+    }
 
-    let row_bytes = |group: &RowGroupMetaData| (group.total_byte_size() / group.num_rows().max(1)).max(1) as usize;
-    let widest = metadata.metadata().row_groups().iter().map(row_bytes).max().unwrap_or(1);
-    let rows = (MAX_BYTES / widest).clamp(1, MAX_ROWS);
-    Ok(ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata).with_batch_size(rows))
-}
+    /// Runs the library on the data. Some damage makes it panic; its reader is dropped after any error.
+    pub fn guarded<T, E: Display>(self, decode: impl FnOnce() -> Result<T, E>) -> Result<T> {
+        match catch_unwind(AssertUnwindSafe(decode)) {
+            Ok(result) => result.map_err(|error| self.damaged(error)),
+            Err(_) => Err(self.damaged("its parts contradict one another")),
+        }
+    }
 
-fn has_int96(stored: &Type) -> bool {
-    match stored {
-        Type::PrimitiveType { physical_type, .. } => *physical_type == PhysicalType::INT96,
-        Type::GroupType { fields, .. } => fields.iter().any(|field| has_int96(field)),
+    pub fn damaged(self, cause: impl Display) -> SqlError {
+        SqlState::BAD_COPY_FILE_FORMAT.error(format!("the file is not {}, or is damaged: {cause}", self.name))
     }
 }
 
-/// The Arrow type to ask the library for. Views share a dictionary's strings and do not multiply them, and
+/// The Arrow type to read a column as. Views share a dictionary's strings and do not multiply them, and
 /// Spark's INT96 timestamps would wrap around as nanoseconds.
-fn preferred(data_type: &DataType, is_int96: bool) -> DataType {
+pub(super) fn preferred(data_type: &DataType, is_int96: bool) -> DataType {
     match data_type {
         DataType::Dictionary(_, values) => preferred(values, is_int96),
         DataType::Utf8 | DataType::LargeUtf8 => DataType::Utf8View,
@@ -76,7 +71,7 @@ fn sources(schema: &Schema, fields: &[Field]) -> Result<Vec<(usize, Decoding)>> 
     let positions = headings::positions(&names, fields, |name| name.starts_with('_'))?;
     let source = |(position, Field { name, sql_type }): (usize, &Field)| {
         let stored = schema.field(position).data_type();
-        match Decoding::of(stored).filter(|decoding| decoding.fits(*sql_type)) {
+        match Decoding::of(&preferred(stored, false)).filter(|decoding| decoding.fits(*sql_type)) {
             Some(decoding) => Ok((position, decoding)),
             None => Err(SqlState::DATATYPE_MISMATCH
                 .error(format!("column \"{name}\" is of type {sql_type} but the file's column is of type {stored}"))),
@@ -85,24 +80,24 @@ fn sources(schema: &Schema, fields: &[Field]) -> Result<Vec<(usize, Decoding)>> 
     positions.into_iter().zip(fields).map(source).collect()
 }
 
-struct Reader {
-    input: ParquetRecordBatchReader,
+struct Reader<F> {
+    format: Format,
+    input: F,
     sources: Vec<(usize, Decoding)>,
     fields: Vec<Field>,
     origin: Origin,
     /// A column for each field, whose rows from `next` on are not in a batch yet.
     decoded: Vec<Decoded>,
     next: usize,
-    rows_read: i64,
-    rows_promised: i64,
+    rows_read: usize,
 }
 
-impl Rows for Reader {
+impl<F: FnMut() -> Result<Option<RecordBatch>> + Send + 'static> Rows for Reader<F> {
     fn fill(&mut self, batch: &mut Batch) -> Result<()> {
         while batch.has_room() {
             if self.next < self.decoded_rows() {
                 self.push_rows(batch)?;
-            } else if !self.decode_more().map_err(|error| self.locate(error, ""))? {
+            } else if !self.decode_more().map_err(|error| self.locate(error, 0, ""))? {
                 break;
             }
         }
@@ -110,58 +105,41 @@ impl Rows for Reader {
     }
 }
 
-impl Reader {
+impl<F: FnMut() -> Result<Option<RecordBatch>>> Reader<F> {
     fn decoded_rows(&self) -> usize {
         self.decoded.first().map_or(0, Decoded::rows)
     }
 
     fn decode_more(&mut self) -> Result<bool> {
-        let Some(rows) = guarded(|| self.input.next().transpose())? else {
-            if self.rows_read != self.rows_promised {
-                return Err(damaged(format!("it has {} of its {} rows", self.rows_read, self.rows_promised)));
-            }
-            return Ok(false);
+        let Some(rows) = (self.input)()? else { return Ok(false) };
+        let decode = |(position, decoding): &(usize, Decoding)| {
+            let stored = rows.column(*position);
+            self.format.guarded(|| decoding.decode(&cast(stored, &preferred(stored.data_type(), false))?))
         };
-        let decoded =
-            self.sources.iter().map(|(position, decoding)| guarded(|| decoding.decode(rows.column(*position))));
-        (self.decoded, self.next) = (decoded.collect::<Result<_>>()?, 0);
+        (self.decoded, self.next) = (self.sources.iter().map(decode).collect::<Result<_>>()?, 0);
         Ok(true)
     }
 
     fn push_rows(&mut self, batch: &mut Batch) -> Result<()> {
-        let readers = self.decoded.iter().map(|column| ColumnReader::new(&column.array)).collect::<Result<Vec<_>>>()?;
-        while batch.has_room() && self.next < self.decoded_rows() {
-            let mut text_bytes = 0;
-            for (index, field) in self.fields.iter().enumerate() {
-                let value = self.decoded[index].value(&readers[index], self.next, field.sql_type);
-                let value = value.map_err(|error| self.locate(error, &format!(", column {}", field.name)))?;
-                text_bytes += match &value {
-                    Value::Text(text) => text.len(),
-                    Value::Bytes(bytes) => bytes.len(),
-                    _ => 0,
-                };
-                batch.columns[index].push(&value)?;
-            }
-            batch.end_rows(1, text_bytes);
-            self.next += 1;
-            self.rows_read += 1;
+        let bytes_of =
+            |count: usize| self.decoded.iter().map(|it| it.bytes(self.next..self.next + count)).sum::<usize>();
+        let mut count = (self.decoded_rows() - self.next).min(MAX_ROWS - batch.rows);
+        let mut bytes = bytes_of(count);
+        while bytes > MAX_BYTES && count > 1 {
+            count /= 2;
+            bytes = bytes_of(count);
         }
+        for ((decoded, field), column) in self.decoded.iter().zip(&self.fields).zip(&mut batch.columns) {
+            let pushed = decoded.push(self.next..self.next + count, field.sql_type, column);
+            pushed.map_err(|(row, error)| self.locate(error, row - self.next, &format!(", column {}", field.name)))?;
+        }
+        batch.end_rows(count, bytes);
+        self.next += count;
+        self.rows_read += count;
         Ok(())
     }
 
-    fn locate(&self, error: SqlError, column: &str) -> SqlError {
-        self.origin.locate(error, &format!("row {}{column}", self.rows_read + 1), None)
+    fn locate(&self, error: SqlError, rows_ahead: usize, column: &str) -> SqlError {
+        self.origin.locate(error, &format!("row {}{column}", self.rows_read + rows_ahead + 1), None)
     }
-}
-
-/// Runs the library on the file's bytes. Some damage makes it panic; its reader is dropped after any error.
-fn guarded<T, E: Display>(decode: impl FnOnce() -> Result<T, E>) -> Result<T> {
-    match catch_unwind(AssertUnwindSafe(decode)) {
-        Ok(result) => result.map_err(damaged),
-        Err(_) => Err(damaged("its pages contradict one another")),
-    }
-}
-
-fn damaged(cause: impl Display) -> SqlError {
-    SqlState::BAD_COPY_FILE_FORMAT.error(format!("the file is not Parquet, or is damaged: {cause}"))
 }

@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use arrow::array::*;
 use arrow::datatypes::{Int8Type, Int64Type, IntervalDayTime, i256};
+use arrow::ipc::writer::{FileWriter as ArrowFileWriter, StreamWriter};
 use parquet::arrow::ArrowWriter;
 use tricklehouse_types::SqlType::{self, *};
 use tricklehouse_types::{ColumnBuilder, Value};
@@ -16,6 +17,17 @@ fn parquet(columns: &[(&str, ArrayRef)]) -> Vec<u8> {
     let mut writer = ArrowWriter::try_new(Vec::new(), rows.schema(), None).unwrap();
     writer.write(&rows).unwrap();
     writer.into_inner().unwrap()
+}
+
+fn arrow(columns: &[(&str, ArrayRef)]) -> Vec<u8> {
+    let rows = RecordBatch::try_from_iter(columns.iter().cloned()).unwrap();
+    let mut writer = StreamWriter::try_new(Vec::new(), &rows.schema()).unwrap();
+    writer.write(&rows).unwrap();
+    writer.into_inner().unwrap()
+}
+
+fn both(columns: &[(&str, ArrayRef)]) -> [(&'static str, Vec<u8>); 2] {
+    [("a.parquet", parquet(columns)), ("a.arrow", arrow(columns))]
 }
 
 fn numbers(values: impl IntoIterator<Item = i64>) -> ArrayRef {
@@ -111,6 +123,10 @@ fn a_value_is_converted_exactly_or_refused_with_its_column() {
         (decimal(-500, 2), Integer, "-5"),
         (Arc::new(wide), MONEY, "1.50"),
         (Arc::new(StringArray::from(vec!["abc"])), Varchar(Some(2)), "22001"),
+        (Arc::new(StringArray::from(vec!["ab "])), Varchar(Some(2)), "ab"),
+        (Arc::new(StringArray::from(vec!["a\0"])), Text, "22021"),
+        (Arc::new(StringArray::from(vec!["{"])), Json, "22P02"),
+        (Arc::new(TimestampMicrosecondArray::from(vec![i64::MIN + 1])), Timestamp, "22008"),
         (Arc::new(StringArray::from(vec!["1.005"])), MONEY, "22000"),
         (Arc::new(LargeStringArray::from(vec!["3/4/2026"])), Date, "22007"),
         (Arc::new(StringArray::from(vec!["{1.005}"])), MONEY.array().unwrap(), "22000"),
@@ -137,15 +153,16 @@ fn a_value_is_converted_exactly_or_refused_with_its_column() {
         (Arc::new(IntervalDayTimeArray::from(vec![IntervalDayTime::new(1, 0)])), Interval, "42804"),
     ];
     for (column, sql_type, expected) in cases {
-        let outcome = match load("a.parquet", parquet(&[("cell", column.clone())]), "", &fields(&[("cell", sql_type)]))
-        {
-            Ok(rows) => rows.concat(),
-            Err(error) => {
-                assert!(error.to_string().contains("cell"), "{error}");
-                error.state().code().into()
-            }
-        };
-        assert_eq!(outcome, expected, "{column:?} as {sql_type}");
+        for (name, file) in both(&[("cell", column.clone())]) {
+            let outcome = match load(name, file, "", &fields(&[("cell", sql_type)])) {
+                Ok(rows) => rows.concat(),
+                Err(error) => {
+                    assert!(error.to_string().contains("cell"), "{error}");
+                    error.state().code().into()
+                }
+            };
+            assert_eq!(outcome, expected, "{column:?} as {sql_type} in {name}");
+        }
     }
 }
 
@@ -161,15 +178,40 @@ fn columns_are_matched_by_name() {
 }
 
 #[test]
+fn an_error_names_its_row_however_the_rows_are_batched() {
+    let texts = StringArray::from_iter((1..=20_000).map(|row| (row % 3 > 0).then(|| "x".repeat(1 + row / 19_999))));
+    for (name, file) in both(&[("a", numbers(0..20_000)), ("b", Arc::new(texts))]) {
+        let copy = |length| load(name, &file, "", &fields(&[("a", BigInt), ("b", Varchar(Some(length)))]));
+        assert_eq!(copy(2).unwrap()[19_997..], ["19997|null", "19998|xx", "19999|xx"]);
+        assert!(copy(1).unwrap_err().to_string().contains("row 19999, column b"), "{name}");
+    }
+}
+
+#[test]
+fn an_arrow_file_is_read_and_two_streams_in_one_are_refused() {
+    let (batch, fields) = (RecordBatch::try_from_iter([("a", numbers(0..2))]).unwrap(), fields(&[("a", BigInt)]));
+    let mut writer = ArrowFileWriter::try_new(Vec::new(), &batch.schema()).unwrap();
+    writer.write(&batch).unwrap();
+    writer.write(&batch).unwrap();
+    assert_eq!(load("a.arrow", writer.into_inner().unwrap(), "", &fields).unwrap(), ["0", "1", "0", "1"]);
+    let error = load("a.arrow", arrow(&[("a", numbers(0..2))]).repeat(2), "", &fields).unwrap_err();
+    assert!(error.message().ends_with("data follows the end of its stream"), "{error}");
+    let endless = arrow(&[("a", Arc::new(NullArray::new(1 << 27)))]);
+    assert_eq!(load("a.arrow", endless, "", &fields).unwrap_err().state().code(), "54000");
+}
+
+#[test]
 fn a_damaged_file_never_panics_or_loses_rows() {
-    let file = parquet(&[("a", numbers(0..3)), ("b", Arc::new(StringArray::from(vec![Some("x"), None, Some("y")])))]);
     let fields = fields(&[("a", BigInt), ("b", Text)]);
-    for at in 0..file.len() {
-        assert_eq!(load("a.parquet", &file[..at], "", &fields).unwrap_err().state().code(), "22P04");
-        let mut flipped = file.clone();
-        flipped[at] ^= 1 << (at % 8);
-        if let Ok(rows) = load("a.parquet", flipped, "", &fields) {
-            assert_eq!(rows.len(), 3, "byte {at}");
+    let texts = DictionaryArray::<Int8Type>::from_iter([Some("x"), None, Some("y")]);
+    for (name, file) in both(&[("a", numbers(0..3)), ("b", Arc::new(texts))]) {
+        for at in 0..file.len() {
+            assert_eq!(load(name, &file[..at], "", &fields).unwrap_err().state().code(), "22P04");
+            let mut flipped = file.clone();
+            flipped[at] ^= 1 << (at % 8);
+            if let Ok(rows) = load(name, flipped, "", &fields) {
+                assert_eq!(rows.len(), 3, "byte {at} of {name}");
+            }
         }
     }
 }

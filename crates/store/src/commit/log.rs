@@ -21,7 +21,7 @@ use crate::{Error, Result};
 const KIND: envelope::Kind = b"TRKLSLOG";
 const FRAME_HEADER_BYTES: usize = 16;
 /// The encoding buffer is given up after a record larger than this.
-const KEPT_BUFFER_BYTES: usize = 4 << 20;
+const KEPT_BUFFER_BYTES: usize = 8 << 20;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct LogHeader {

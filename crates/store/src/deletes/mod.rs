@@ -9,6 +9,7 @@
 
 mod bits;
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -86,6 +87,18 @@ impl Deletes {
 
     pub fn contains(&self, row: RowId) -> bool {
         self.pages.get(&PageId::of(row)).is_some_and(|page| page.dead.contains(row))
+    }
+
+    /// [`Deletes::contains`], for many rows of which neighbours come together.
+    pub fn reader(&self) -> impl Fn(RowId) -> bool {
+        let last = Cell::new(None);
+        move |row| {
+            let id = PageId::of(row);
+            let known = last.get().filter(|(known, _)| *known == id);
+            let (_, page) = known.unwrap_or_else(|| (id, self.pages.get(&id)));
+            last.set(Some((id, page)));
+            page.is_some_and(|page| page.dead.contains(row))
+        }
     }
 
     pub fn page(&self, page: PageId) -> Bits {

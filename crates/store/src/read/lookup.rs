@@ -86,8 +86,9 @@ impl TableView {
         if self.is_past() {
             return Err(Error::internal("the key index has only the rows that are live now"));
         }
-        self.own.find(keys, found, CommitId(0), |row| !self.own_deletes.contains(row))?;
-        self.committed.parts.find(keys, found, CommitId(0), |row| self.is_live(row))
+        let (deleted_here, deleted) = (self.own_deletes.reader(), self.committed.deletes.reader());
+        self.own.find(keys, found, CommitId(0), |row| !deleted_here(row))?;
+        self.committed.parts.find(keys, found, CommitId(0), |row| !deleted_here(row) && !deleted(row))
     }
 }
 

@@ -17,7 +17,6 @@ mod zones;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::ArrayRef;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use tricklehouse_types::Value;
@@ -142,11 +141,11 @@ impl Segment {
         if let Some(Piece::Column(vector)) = self.cached(extent) {
             return Ok(Some(vector));
         }
-        let array = self.decode(contents, stored, block, 0..self.rows_in(block))?;
+        let vector = self.decode(contents, stored, block, 0..self.rows_in(block))?;
         if caching == Caching::Pass {
-            return Ok(Some(Vector::Arrow(array)));
+            return Ok(Some(vector));
         }
-        let vector = Vector::narrow(array)?;
+        let vector = vector.narrowed()?;
         self.keep(extent, Piece::Column(vector.clone()));
         Ok(Some(vector))
     }
@@ -171,7 +170,7 @@ impl Segment {
             return vector.value(offset);
         }
         self.keep(extent, Piece::Visits(visits + 1));
-        cell(Some(&self.decode(contents, stored, block, offset..offset + 1)?), 0, column)
+        self.decode(contents, stored, block, offset..offset + 1)?.value(0)
     }
 
     /// Checks every byte of the file, those that no query reads included.
@@ -191,7 +190,7 @@ impl Segment {
         }
     }
 
-    fn decode(&self, contents: &Contents, stored: &StoredColumn, block: usize, rows: Range<usize>) -> Result<ArrayRef> {
+    fn decode(&self, contents: &Contents, stored: &StoredColumn, block: usize, rows: Range<usize>) -> Result<Vector> {
         stored.decoder()?.decode(stored.blocks[block].read(&contents.file)?, self.rows_in(block), rows)
     }
 

@@ -42,7 +42,7 @@ impl Block {
 impl LoggedBlock {
     pub fn decode(&self, def: &TableDef, memory: &Arc<Memory>) -> Result<Block> {
         let decode = |(sql_type, chunk): &(SqlType, Blob)| {
-            Codec::of(*sql_type)?.decode(chunk.0.clone(), self.rows, 0..self.rows)
+            Codec::of(*sql_type)?.decode(chunk.0.clone(), self.rows, 0..self.rows)?.to_arrow()
         };
         let columns: Vec<_> =
             self.columns.iter().map(|column| column.as_ref().map(decode).transpose()).collect::<Result<_>>()?;

@@ -72,6 +72,22 @@ impl Cells {
 }
 
 impl Cell<'_> {
+    pub(super) fn length(self) -> usize {
+        self.view as u32 as usize
+    }
+
+    /// A hash that reads no more than the view.
+    #[inline(always)]
+    pub(super) fn glance(self) -> u8 {
+        let rest = if is_long(self.view) { 0 } else { (self.view >> 64) as u64 };
+        ((self.view as u64 ^ rest.rotate_left(29)).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 56) as u8
+    }
+
+    #[inline(always)]
+    pub(super) fn is(self, other: Self) -> bool {
+        if is_long(self.view) { self.long == other.long } else { self.view == other.view }
+    }
+
     #[inline(always)]
     pub fn hash(self, seed: u64) -> u64 {
         if self.long.is_empty() {

@@ -7,6 +7,7 @@
 //! - Picking rows copies only codes. Text is touched again when it is turned back into Arrow.
 
 mod codes;
+mod dictionary;
 mod integers;
 mod interner;
 mod simd;
@@ -19,12 +20,13 @@ use arrow::datatypes::DataType;
 use tricklehouse_types::{ColumnReader, Value};
 
 pub use codes::Codes;
+pub(crate) use dictionary::Dictionary;
 pub use integers::Integers;
 pub use interner::{Cell, Cells, HASH_SEED, Interner};
 pub use simd::{map, vectorized, zip};
 
-use crate::Result;
 use crate::stage::compact;
+use crate::{Result, each_width};
 
 /// Text gets a dictionary if each value stands for at least this many rows.
 const ROWS_FOR_EACH_ENTRY: usize = 4;
@@ -50,29 +52,30 @@ impl Vector {
         })
     }
 
-    /// The dictionary is sorted, so that a range of values is a range of codes, and like blocks have like codes.
-    fn coded(array: &ArrayRef) -> Result<Option<Self>> {
-        let (cells, mut seen) = (Cells::of(array)?, Interner::default());
-        let (mut codes, mut first_rows) = (Vec::with_capacity(array.len()), Vec::new());
-        let null_row = array.nulls().and_then(|valid| valid.iter().position(|valid| !valid));
-        first_rows.extend(null_row.map(|row| row as u32));
-        let first_code = first_rows.len() as u32;
-        for row in 0..array.len() {
-            let code = if null_row.is_some() && array.is_null(row) { 0 } else { first_code + seen.add(cells.get(row)) };
-            if code as usize == first_rows.len() {
-                if first_rows.len() * ROWS_FOR_EACH_ENTRY > array.len() {
-                    return Ok(None);
-                }
-                first_rows.push(row as u32);
-            }
-            codes.push(code);
+    /// The same for a vector, whose dictionary must repeat no value.
+    pub(crate) fn narrowed(self) -> Result<Self> {
+        match self {
+            Self::Arrow(array) => Self::narrow(array),
+            Self::Integers(integers) => Ok(Self::Integers(integers.narrowed())),
+            Self::Coded { dictionary, codes } => Self::sorted(&dictionary, &codes),
         }
-        let distinct = take(array, &UInt32Array::from(first_rows), None)?;
-        let order = sort_to_indices(&distinct, None, None)?;
+    }
+
+    fn coded(array: &ArrayRef) -> Result<Option<Self>> {
+        let sorted = |Dictionary { entries, codes }| {
+            Self::sorted(&take(array, &UInt32Array::from(entries), None)?, &Codes::from(codes))
+        };
+        Dictionary::of(array, array.len() / ROWS_FOR_EACH_ENTRY, usize::MAX)?.map(sorted).transpose()
+    }
+
+    /// With a sorted dictionary a range of values is a range of codes, and like blocks have like codes.
+    fn sorted(distinct: &ArrayRef, codes: &Codes) -> Result<Self> {
+        let order = sort_to_indices(distinct, None, None)?;
         let mut ranks = vec![0; order.len()];
         order.values().iter().zip(0..).for_each(|(code, rank)| ranks[*code as usize] = rank);
-        let codes = Codes::narrowest(&codes, order.len() as u64, |code| ranks[code as usize]);
-        Ok(Some(Self::Coded { dictionary: in_one_buffer(take(&distinct, &order, None)?), codes }))
+        let codes =
+            each_width!(codes, codes => Codes::narrowest(codes, order.len() as u64, |code| ranks[code as usize]));
+        Ok(Self::Coded { dictionary: in_one_buffer(take(distinct, &order, None)?), codes })
     }
 
     pub fn rows(&self) -> usize {

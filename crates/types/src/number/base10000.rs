@@ -30,8 +30,13 @@ pub(crate) fn parse(bytes: &[u8], scale: u8) -> Result<Scaled> {
         MINUS_INFINITY => return Err(not_finite("-Infinity")),
         _ => return Err(malformed()),
     };
+    let point = 4 * (i64::from(i16::from_be_bytes(*weight)) + 1);
+    if let (..=4, Ok(places @ ..=16)) = (groups.len(), u8::try_from(4 * groups.len() as i64 - point)) {
+        let digits = groups.fold(0, |digits, group| digits * 10_000 + i64::from(group));
+        return Ok(Scaled::rescale(if negative { -digits } else { digits }.into(), places, scale));
+    }
     let digits = groups.flat_map(|group| [1000, 100, 10, 1].map(|unit| (group / unit % 10) as u8));
-    Ok(Scaled::from_digits(negative, digits, 4 * (i64::from(i16::from_be_bytes(*weight)) + 1), scale))
+    Ok(Scaled::from_digits(negative, digits, point, scale))
 }
 
 pub(crate) fn format(digits: &Digits, out: &mut Vec<u8>) {

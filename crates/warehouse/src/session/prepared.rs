@@ -51,8 +51,15 @@ impl Prepared {
     }
 
     pub(super) fn new(statement: Statement, planner: &mut Planner<'_>, settings: &Settings) -> Result<Self> {
-        let columns = describe(&statement.0, planner, settings)?;
-        Ok(Self { parameters: planner.parameter_types(), columns, ..Self::undescribed(statement) })
+        let (columns, kept) = match &*statement.0 {
+            Command::Write(write) => {
+                let plan = WritePlan::new(planner, write)?;
+                let is_kept = planner.reusable && !planner.has_compiled && !planner.transaction.snapshot().is_past();
+                (plan.columns().cloned(), if is_kept { Kept::Write(Arc::new(plan)) } else { Kept::Nothing })
+            }
+            command => (describe(command, planner, settings)?, Kept::Nothing),
+        };
+        Ok(Self { statement, parameters: planner.parameter_types(), columns, kept: Mutex::new(kept) })
     }
 
     /// The plan of a write, for this transaction.

@@ -17,7 +17,7 @@ use crate::{Error, Result};
 
 impl Codec {
     /// The `wanted` rows of a column chunk that has `rows`.
-    pub fn decode(&self, bytes: Bytes, rows: usize, wanted: Range<usize>) -> Result<ArrayRef> {
+    pub(super) fn decode_to_arrow(&self, bytes: Bytes, rows: usize, wanted: Range<usize>) -> Result<ArrayRef> {
         let (chunk, count) = (ColumnChunk { codec: self, bytes, rows }, wanted.len());
         let selection = (count < rows).then(|| RowSelection::from_consecutive_ranges([wanted].into_iter(), rows));
         let batch = ParquetRecordBatchReader::try_new_with_row_groups(&self.levels, &chunk, count, selection)?.next();
@@ -32,6 +32,14 @@ impl Codec {
         array.shrink_to_fit();
         Ok(array)
     }
+
+    pub(super) fn pages(&self, bytes: Bytes, rows: usize) -> ParquetResult<SerializedPageReader<Bytes>> {
+        let chunk = ColumnChunkMetaData::builder(Arc::clone(&self.column))
+            .set_compression(self.compression())
+            .set_total_compressed_size(bytes.len() as i64)
+            .build()?;
+        SerializedPageReader::new(Arc::new(bytes), &chunk, rows, None)
+    }
 }
 
 struct ColumnChunk<'a> {
@@ -45,12 +53,8 @@ impl RowGroups for ColumnChunk<'_> {
         self.rows
     }
 
-    fn column_chunks(&self, column: usize) -> ParquetResult<Box<dyn PageIterator>> {
-        let chunk = ColumnChunkMetaData::builder(self.metadata().file_metadata().schema_descr().column(column))
-            .set_compression(self.codec.compression())
-            .set_total_compressed_size(self.bytes.len() as i64)
-            .build()?;
-        let pages = SerializedPageReader::new(Arc::new(self.bytes.clone()), &chunk, self.rows, None)?;
+    fn column_chunks(&self, _: usize) -> ParquetResult<Box<dyn PageIterator>> {
+        let pages = self.codec.pages(self.bytes.clone(), self.rows)?;
         Ok(Box::new(OnlyChunk(Some(Box::new(pages)))))
     }
 

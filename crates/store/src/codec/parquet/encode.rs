@@ -15,13 +15,15 @@ use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
 
 use super::Codec;
-use super::dictionary::Dictionary;
 use super::packing::{push_codes, push_deltas, push_levels};
 use crate::codec::row;
+use crate::vector::Dictionary;
 use crate::{Error, Integers, Result, vectorized};
 
 /// Reading one cell decodes one page of its block.
-const PAGE_ROWS: usize = 2048;
+pub(super) const PAGE_ROWS: usize = 2048;
+/// It also decodes the block's whole dictionary.
+const DICTIONARY_BYTES: usize = 32 << 10;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Effort {
@@ -48,7 +50,7 @@ impl Codec {
         let present = present.unwrap_or_else(|| Arc::clone(array));
         let text = present.as_string_view_opt().map(|text| text.clone().to_binary_view());
         let views = text.as_ref().or(present.as_binary_view_opt());
-        let dictionary = views.and_then(Dictionary::of);
+        let dictionary = views.map_or(Ok(None), |_| Dictionary::of(&present, present.len() / 2, DICTIONARY_BYTES))?;
         let integers = self.holds_integers().then(|| Integers::of(&present)).flatten();
         let numbers = integers.as_ref().map(Integers::values);
         let bits = if self.column.physical_type() == PhysicalType::INT32 { 32 } else { 64 };

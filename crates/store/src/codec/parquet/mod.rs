@@ -2,14 +2,15 @@
 //!
 //! - A chunk is decoded from its bytes, its row count and its type alone: no footer is read.
 //! - The pages' values are encoded here, several times faster than by the library's writer, which allows for nested
-//!   types and statistics. The library frames the pages and reads them.
+//!   types and statistics. The library frames the pages, and reads those that `narrow` does not.
 
 mod decode;
-mod dictionary;
 mod encode;
+mod narrow;
 mod packing;
 #[cfg(test)]
 mod tests;
+mod unpacking;
 
 use std::sync::{Arc, LazyLock};
 
@@ -34,6 +35,7 @@ pub(crate) fn field(name: impl Into<String>, sql_type: SqlType) -> Field {
 
 /// Encodes and decodes the columns of one Arrow type.
 pub(crate) struct Codec {
+    data_type: DataType,
     column: ColumnDescPtr,
     levels: FieldLevels,
     /// Of a file with this one column and no rows.
@@ -53,7 +55,8 @@ impl Codec {
         let levels = parquet_to_arrow_field_levels(&descriptor, ProjectionMask::all(), Some(schema.fields()))?;
         let column = descriptor.column(0);
         let metadata = ParquetMetaData::new(FileMetaData::new(2, 0, None, None, descriptor.into(), None), Vec::new());
-        Ok(Arc::clone(made.entry(sql_type.arrow()).or_insert(Arc::new(Self { column, levels, metadata }))))
+        let codec = Arc::new(Self { data_type: sql_type.arrow(), column, levels, metadata });
+        Ok(Arc::clone(made.entry(sql_type.arrow()).or_insert(codec)))
     }
 
     /// Integers pack well as deltas, and gain little from compression after that.

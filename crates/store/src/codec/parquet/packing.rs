@@ -5,9 +5,9 @@ use arrow::buffer::NullBuffer;
 use crate::codec::{push_signed, push_varint};
 
 /// Values are packed this many at a time, which fills whole words at any width.
-const GROUP: usize = 64;
+pub(super) const GROUP: usize = 64;
 /// The groups that share one least delta.
-const GROUPS_A_BLOCK: usize = 4;
+pub(super) const GROUPS_A_BLOCK: usize = 4;
 
 /// The differences wrap at `bits`, the width of the column in Parquet.
 #[inline(always)]
@@ -77,19 +77,27 @@ fn width_of(value: u64) -> usize {
     (u64::BITS - value.leading_zeros()) as usize
 }
 
+/// `$empty` for a width of 0, or else `$body`. With a constant width the compiler settles every shift and branch.
+macro_rules! by_width {
+    ($of:expr, $empty:expr, |$width:ident| $body:expr) => {
+        by_width!($of, $empty, |$width| $body, 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32)
+    };
+    ($of:expr, $empty:expr, |$width:ident| $body:expr, $($constant:literal)*) => {
+        match $of {
+            0 => $empty,
+            $($constant => {
+                let $width = $constant;
+                $body
+            })*
+            $width => $body,
+        }
+    };
+}
+pub(super) use by_width;
+
 #[inline(never)]
 fn push_group(out: &mut Vec<u8>, group: &[u64; GROUP], width: usize) {
-    macro_rules! by_width {
-        ($($width:literal)*) => {
-            match width {
-                0 => {}
-                $($width => pack(out, group, $width),)*
-                _ => pack(out, group, width),
-            }
-        };
-    }
-    // With a constant width every shift and every branch is settled by the compiler.
-    by_width!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32);
+    by_width!(width, (), |width| pack(out, group, width));
 }
 
 #[inline(always)]

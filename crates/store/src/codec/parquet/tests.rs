@@ -1,4 +1,4 @@
-//! The encoder against the Parquet library's reader.
+//! The encoder and our own decoder against the Parquet library's reader.
 
 use arrow::datatypes::{IntervalMonthDayNano, i256};
 use rand::rngs::StdRng;
@@ -44,7 +44,11 @@ fn every_type_reads_back_whole_and_in_part_at_every_width_and_share_of_nulls() {
             let row = random.random_range(0..rows);
             for wanted in [0..rows, row..row + 1] {
                 let expected = array.slice(wanted.start, wanted.len());
-                assert_eq!(&codec.decode(bytes.clone(), rows, wanted).unwrap(), &expected, "{sql_type}, {bits} bits");
+                let ours = codec.decode(bytes.clone(), rows, wanted.clone()).unwrap();
+                let library = codec.decode_to_arrow(bytes.clone(), rows, wanted).unwrap();
+                for found in [library, ours.to_arrow().unwrap(), ours.narrowed().unwrap().to_arrow().unwrap()] {
+                    assert_eq!(&found, &expected, "{sql_type}, {bits} bits");
+                }
             }
         }
     }
