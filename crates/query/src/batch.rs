@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use arrow::array::{Array, AsArray};
-use arrow::buffer::{BooleanBuffer, NullBuffer};
+use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::SchemaRef;
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::physical_plan::coalesce::{LimitedBatchCoalescer, PushBatchStatus};
@@ -58,19 +58,15 @@ impl Batch {
         }
     }
 
+    /// The column in the first slot of each pair, in the second.
+    pub fn renamed(&self, slots: &[(Slot, Slot)]) -> Result<Self> {
+        let columns = slots.iter().map(|(from, to)| Ok((*to, self.column(*from)?.clone())));
+        Ok(Self { rows: self.rows, columns: columns.collect::<Result<_>>()? })
+    }
+
     pub fn slice(&self, first: usize, rows: usize) -> Self {
         Self { rows, columns: self.columns.iter().map(|(slot, vector)| (*slot, vector.slice(first, rows))).collect() }
     }
-}
-
-/// Which of a vector's values are not NULL, unless all are.
-pub fn validity(vector: &Vector) -> Result<Option<NullBuffer>> {
-    let nulls = match vector {
-        Vector::Integers(integers) => integers.nulls.clone(),
-        Vector::Coded { dictionary, .. } if !dictionary.is_nullable() => None,
-        _ => vector.to_arrow()?.logical_nulls(),
-    };
-    Ok(nulls.filter(|nulls| nulls.null_count() > 0))
 }
 
 /// Which of a condition's results are true.

@@ -20,12 +20,13 @@ use datafusion::physical_plan::{ExecutionPlan, StatisticsArgs, StatisticsContext
 use tricklehouse_store::Integers;
 use tricklehouse_types::Result;
 
-use super::aggregate::{Aggregate, Call, Sets};
+use super::aggregate::{Aggregate, Call, Computed, Sets};
 use super::estimate::{Slots, TEST_SHARE, join_rows};
 use super::exec::Pipeline;
 use super::join::{Join, Kind};
 use super::node::{Node, Operator};
 use super::order::{Graph, MAX_INPUTS};
+use super::repeats::Repeats;
 use crate::batch::Slot;
 use crate::error::{Translate, raise};
 use crate::keys::Keys;
@@ -59,16 +60,28 @@ impl Place {
     }
 }
 
-pub fn with_pipelines(plan: Plan, place: Place, threads: usize) -> Result<Plan> {
+/// What holds for all the pipelines of a plan.
+pub struct Planning {
+    pub repeats: Repeats,
+    pub threads: usize,
+}
+
+pub fn with_pipelines(plan: Plan, place: Place, planning: &Planning) -> Result<Plan> {
     if !ends_pipeline(&plan, place) {
         let below = place.under(&plan);
         let lowered =
-            plan.map_children(|child| with_pipelines(child, below, threads).map(Transformed::yes).map_err(raise));
+            plan.map_children(|child| with_pipelines(child, below, planning).map(Transformed::yes).map_err(raise));
         return Ok(lowered.translate()?.data);
     }
-    let mut lowering = Lowering { slots: Slots::default(), inputs: Vec::new(), threads };
+    let mut lowering = Lowering { slots: Slots::default(), inputs: Vec::new(), planning };
     let (root, outputs) = lowering.node(&plan, place)?;
-    Ok(Arc::new(Pipeline::new(root, (plan.schema(), outputs), lowering.slots.into_columns(), lowering.inputs, threads)))
+    Ok(Arc::new(Pipeline::new(
+        root,
+        (plan.schema(), outputs),
+        lowering.slots.into_columns(),
+        lowering.inputs,
+        planning.threads,
+    )))
 }
 
 fn ends_pipeline(plan: &Plan, place: Place) -> bool {
@@ -112,16 +125,16 @@ fn are_plain_sets(keys: &PhysicalGroupBy) -> bool {
     !keys.expr().is_empty() && sets.len() <= MAX_SETS && (1..sets.len()).all(|at| !sets[..at].contains(&sets[at]))
 }
 
-struct Lowering {
+struct Lowering<'a> {
     slots: Slots,
     inputs: Vec<Plan>,
-    threads: usize,
+    planning: &'a Planning,
 }
 
 /// Joins that are not ordered yet, and the slot of each of their plan's columns.
 type Lowered = (Graph, Vec<Slot>);
 
-impl Lowering {
+impl Lowering<'_> {
     fn node(&mut self, plan: &Plan, place: Place) -> Result<(Node, Vec<Slot>)> {
         let (graph, columns) = self.graph(plan, place)?;
         Ok((graph.ordered(&self.slots)?, columns))
@@ -146,7 +159,7 @@ impl Lowering {
                 picked(columns, filter.projection().as_deref()),
             )
         } else if let Some(aggregate) = as_aggregate(plan, place) {
-            self.aggregate(aggregate, below)?
+            self.aggregate(aggregate, self.planning.repeats.result_of(plan), below)?
         } else if plan.is::<UnionExec>() {
             self.union(plan, below)?
         } else if let Some(scan) = plan.downcast_ref::<Scan>().filter(|scan| !scan.has_limit()) {
@@ -154,7 +167,7 @@ impl Lowering {
             let slots = self.slots.add_scan(&scan, &plan.schema());
             (Node::new(Operator::Scan(scan), slots.clone(), rows), slots)
         } else {
-            let input = with_pipelines(Arc::clone(plan), place, self.threads)?;
+            let input = with_pipelines(Arc::clone(plan), place, self.planning)?;
             let statistics = StatisticsContext::new().compute(input.as_ref(), &StatisticsArgs::new()).translate()?;
             let rows = statistics.num_rows.get_value().copied().unwrap_or(UNKNOWN_ROWS) as f64;
             self.inputs.push(input);
@@ -251,7 +264,12 @@ impl Lowering {
         Ok((if sides[0] <= sides[1] { join } else { join.swapped() }.into_node(rows).into(), columns))
     }
 
-    fn aggregate(&mut self, aggregate: &AggregateExec, place: Place) -> Result<(Node, Vec<Slot>)> {
+    fn aggregate(
+        &mut self,
+        aggregate: &AggregateExec,
+        computed: Option<Arc<Computed>>,
+        place: Place,
+    ) -> Result<(Node, Vec<Slot>)> {
         let ((input, columns), schema) = (self.graph(&aggregate.input, place)?, aggregate.input.schema());
         let keys = aggregate.group_expr().expr().iter().map(|(key, name)| (key, name.as_str()));
         let (input, mut outputs) = self.project(input, (&schema, &columns), keys)?;
@@ -281,10 +299,9 @@ impl Lowering {
             outputs.push(slot);
             slots.push(slot);
         }
-        Ok((
-            Node::new(Operator::Aggregate(Box::new(Aggregate { input, keys, calls: calls.into(), sets })), slots, rows),
-            outputs,
-        ))
+        let twins = computed.map(|computed| (computed, outputs.clone()));
+        let aggregate = Aggregate { input, keys, calls: calls.into(), sets, twins };
+        Ok((Node::new(Operator::Aggregate(Box::new(aggregate)), slots, rows), outputs))
     }
 
     fn union(&mut self, plan: &Plan, place: Place) -> Result<(Node, Vec<Slot>)> {

@@ -6,6 +6,7 @@
 //! |---|---|
 //! | `lower` | turns DataFusion's plan into `node`s, and leaves it whatever we have no node for |
 //! | `order` | orders inner joins, by what `estimate` expects of them |
+//! | `repeats` | finds the aggregates that come twice, and need to be computed once |
 //! | `node` | opens the tree from the top: a join builds, then opens its other side with the keys that it found |
 //! | `exec` | the operator |
 //!
@@ -19,6 +20,7 @@ mod join;
 mod lower;
 mod node;
 mod order;
+mod repeats;
 mod show;
 
 use std::sync::Arc;
@@ -29,7 +31,8 @@ use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::ExecutionPlan;
 
 pub(crate) use self::exec::Pipeline;
-use self::lower::Place;
+use self::lower::{Place, Planning};
+use self::repeats::Repeats;
 pub(crate) use self::show::Line;
 use crate::error::raise;
 
@@ -43,7 +46,10 @@ pub(crate) struct BuildPipelines {
 impl PhysicalOptimizerRule for BuildPipelines {
     fn optimize(&self, plan: Arc<dyn ExecutionPlan>, options: &ConfigOptions) -> Result<Arc<dyn ExecutionPlan>> {
         let place = if self.spills_groups { Place::NoRetry } else { Place::Top };
-        lower::with_pipelines(plan, place, options.execution.target_partitions).map_err(raise)
+        let planning =
+            Planning { repeats: Repeats::of(&plan).map_err(raise)?, threads: options.execution.target_partitions };
+        // The plan outlives the lowering, which knows its operators by their addresses.
+        lower::with_pipelines(Arc::clone(&plan), place, &planning).map_err(raise)
     }
 
     fn name(&self) -> &str {

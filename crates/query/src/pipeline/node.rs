@@ -122,13 +122,11 @@ impl Node {
             Operator::Union(inputs) => {
                 let mut shares: Vec<Vec<Flow>> = Vec::new();
                 for (input, slots) in inputs {
-                    let (read, given): (Vec<_>, Vec<_>) = outputs.iter().map(|(at, slot)| (slots[*at], *slot)).unzip();
+                    let renamed: Vec<_> = outputs.iter().map(|(at, slot)| (slots[*at], *slot)).collect();
+                    let read: Vec<_> = renamed.iter().map(|(from, _)| *from).collect();
                     let hints: Vec<_> =
                         hints.iter().map(|(slot, keys)| (slots[position(*slot)], Arc::clone(keys))).collect();
-                    let flows = mapped(input.open(run, &read, &hints).await?, move |rows| {
-                        let columns = read.iter().zip(&given).map(|(from, to)| Ok((*to, rows.column(*from)?.clone())));
-                        Ok(Batch { rows: rows.rows, columns: columns.collect::<Result<_>>()? })
-                    });
+                    let flows = mapped(input.open(run, &read, &hints).await?, move |rows| rows.renamed(&renamed));
                     shares.resize_with(shares.len().max(flows.len()), Vec::new);
                     shares.iter_mut().zip(flows).for_each(|(share, flow)| share.push(flow));
                 }

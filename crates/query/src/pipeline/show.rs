@@ -65,7 +65,8 @@ impl Pipeline {
                 let calls = list(&mut aggregate.calls.iter().map(|call| name(&call.slot)));
                 let sets =
                     aggregate.sets.as_ref().map_or_else(String::new, |sets| format!(", sets={}", sets.absent.len()));
-                format!("Aggregate: by=[{}]{sets}, calls=[{calls}]", list(&mut aggregate.keys.iter().map(name)))
+                let shared = if aggregate.twins.is_some() { ", shared" } else { "" };
+                format!("Aggregate: by=[{}]{sets}, calls=[{calls}]{shared}", list(&mut aggregate.keys.iter().map(name)))
             }
         };
         Line::Own { text, expected_rows: node.expected_rows, given_rows: node.given_rows.load(Relaxed) }

@@ -49,6 +49,21 @@ pub struct Scan {
     properties: Arc<PlanProperties>,
 }
 
+/// Equal for two scans of one statement that give the same rows, unless it is volatile.
+#[derive(PartialEq, Eq, Hash)]
+pub struct ScanIdentity {
+    source: String,
+    outputs: Arc<[usize]>,
+    conjuncts: Arc<[Expr]>,
+    limit: Option<usize>,
+}
+
+impl ScanIdentity {
+    pub fn is_volatile(&self) -> bool {
+        self.limit.is_some() || self.conjuncts.iter().any(Expr::is_volatile)
+    }
+}
+
 impl Scan {
     pub(super) fn plan(
         source: Arc<Source>,
@@ -92,6 +107,11 @@ impl Scan {
             rows: limit.map_or(rows, |limit| rows.min(&Precision::Inexact(limit))),
             properties: Arc::new(properties.with_scheduling_type(SchedulingType::Cooperative)),
         })
+    }
+
+    pub fn identity(&self) -> ScanIdentity {
+        let (outputs, conjuncts) = (Arc::clone(&self.outputs), Arc::clone(&self.conjuncts));
+        ScanIdentity { source: self.source.identity(), outputs, conjuncts, limit: self.limit }
     }
 
     pub fn has_limit(&self) -> bool {

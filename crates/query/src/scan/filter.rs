@@ -87,7 +87,7 @@ impl Filter {
             Test::Less { or_equal } => less(&valid(0)?, &valid(1)?, *or_equal, mask),
             Test::KeyIn(keys) => key_in(&valid(0)?, keys, mask),
             Test::General { term, pattern, .. } => match (columns, pattern) {
-                ([Vector::Arrow(texts)], Some((pattern, negated))) => {
+                ([Vector::Arrow(texts)], Some((pattern, negated))) if pattern.can_match(texts.as_string_view()) => {
                     pattern.retain(texts.as_string_view(), *negated, mask)
                 }
                 _ => return self.evaluate(term, columns, mask),
@@ -183,7 +183,7 @@ fn general(expr: &Expression, schema: &Schema) -> Result<Filter> {
 }
 
 fn pattern(expr: &Expression) -> Option<(Arc<Pattern>, bool)> {
-    let like = expr.downcast_ref::<LikeExpr>().filter(|like| !like.case_insensitive() && like.expr().is::<Column>())?;
+    let like = expr.downcast_ref::<LikeExpr>().filter(|like| like.expr().is::<Column>())?;
     let ScalarValue::Utf8View(Some(pattern)) = like.pattern().downcast_ref::<Literal>()?.value() else { return None };
-    Some((Arc::new(Pattern::new(pattern)?), like.negated()))
+    Some((Arc::new(Pattern::new(pattern, like.case_insensitive())?), like.negated()))
 }

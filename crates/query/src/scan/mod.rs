@@ -31,7 +31,7 @@ use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
 use datafusion::physical_plan::ExecutionPlan;
 use tricklehouse_store::{CommitId, Selection, TableView, Timeline};
 
-pub(crate) use self::exec::Scan;
+pub(crate) use self::exec::{Scan, ScanIdentity};
 use self::source::{Field, Source};
 use crate::error::raise;
 use crate::table::Table;

@@ -17,15 +17,23 @@ pub struct Pattern {
     prefix: String,
     middle: Vec<Finder<'static>>,
     suffix: String,
+    /// Then the rest is in lower case.
+    ignores_case: bool,
 }
 
 impl Pattern {
-    /// `None` for a pattern with `_` or an escape, or without `%`.
-    pub fn new(pattern: &str) -> Option<Self> {
+    /// `None` for a pattern with `_` or an escape, or without `%`, or that ignores the case of more than ASCII.
+    pub fn new(pattern: &str, ignores_case: bool) -> Option<Self> {
+        let pattern =
+            if ignores_case { pattern.is_ascii().then(|| pattern.to_ascii_lowercase())? } else { pattern.into() };
         let (prefix, rest) = pattern.split_once('%').filter(|_| !pattern.contains(['_', '\\']))?;
         let (middle, suffix) = rest.rsplit_once('%').unwrap_or(("", rest));
         let middle = middle.split('%').filter(|piece| !piece.is_empty()).map(|piece| Finder::new(piece).into_owned());
-        Some(Self { prefix: prefix.to_owned(), middle: middle.collect(), suffix: suffix.to_owned() })
+        Some(Self { prefix: prefix.to_owned(), middle: middle.collect(), suffix: suffix.to_owned(), ignores_case })
+    }
+
+    pub fn can_match(&self, texts: &StringViewArray) -> bool {
+        !self.ignores_case || texts.is_ascii()
     }
 
     /// Keeps the rows that match, or with `negated`, those that do not.
@@ -34,11 +42,16 @@ impl Pattern {
     /// sought across rows, and only a row that holds it is matched.
     pub fn retain(&self, texts: &StringViewArray, negated: bool, mask: &mut Mask) {
         texts.nulls().iter().for_each(|valid| mask.intersect(valid.inner()));
+        let mut lowered = Vec::new();
+        let mut passes = |row: usize| negated != self.matches(self.folded(texts.value(row).as_bytes(), &mut lowered));
         let longest = self.middle.iter().max_by_key(|piece| piece.needle().len());
         let Some(piece) = longest.filter(|_| mask.count() * SPARSE >= mask.rows()) else {
-            return mask.retain(|row| self.matches(texts.value(row).as_bytes()) != negated);
+            return mask.retain(passes);
         };
-        let (views, buffers, length) = (&texts.views()[..], texts.data_buffers(), piece.needle().len());
+        let mut lowered_buffers = vec![Vec::new(); texts.data_buffers().len()];
+        let buffers = texts.data_buffers().iter().zip(&mut lowered_buffers);
+        let buffers: Vec<_> = buffers.map(|(bytes, lowered)| self.folded(bytes, lowered)).collect();
+        let (views, length) = (&texts.views()[..], piece.needle().len());
         // In `buffer`, the piece begins nowhere in `clear`.
         let (mut buffer, mut clear) = (0, 0..0);
         mask.retain(|row| {
@@ -56,8 +69,18 @@ impl Pattern {
                     return negated;
                 }
             }
-            self.matches(texts.value(row).as_bytes()) != negated
+            passes(row)
         });
+    }
+
+    #[inline]
+    fn folded<'a>(&self, text: &'a [u8], lowered: &'a mut Vec<u8>) -> &'a [u8] {
+        if !self.ignores_case {
+            return text;
+        }
+        lowered.clear();
+        lowered.extend(text.iter().map(u8::to_ascii_lowercase));
+        lowered
     }
 
     #[inline]

@@ -71,6 +71,11 @@ impl Source {
         Self { schema: Arc::new(Schema::new(arrow.collect::<Vec<_>>())), view, selections, fields }
     }
 
+    /// Equal for two sources of one statement that have the same rows and columns.
+    pub fn identity(&self) -> String {
+        format!("{:?}", (self.view.identity(), &self.selections, self.fields.len()))
+    }
+
     pub fn types(&self) -> Vec<SqlType> {
         self.fields.iter().map(|field| field.column().1).collect()
     }

@@ -14,13 +14,22 @@ use crate::error::Translate;
 
 /// `expr` reading each of its columns from another position.
 pub fn renumbered(expr: &Expression, mut position: impl FnMut(usize) -> usize) -> Result<Expression> {
-    let moved = Arc::clone(expr).transform_up(|node| {
+    with_columns(expr, |column| Column::new(column.name(), position(column.index())))
+}
+
+/// `expr` without the names of its columns, so that it equals any that computes the same.
+pub fn nameless(expr: &Expression) -> Result<Expression> {
+    with_columns(expr, |column| Column::new("", column.index()))
+}
+
+fn with_columns(expr: &Expression, mut change: impl FnMut(&Column) -> Column) -> Result<Expression> {
+    let changed = Arc::clone(expr).transform_up(|node| {
         Ok(match node.downcast_ref::<Column>() {
-            Some(column) => Transformed::yes(Arc::new(Column::new(column.name(), position(column.index()))) as _),
+            Some(column) => Transformed::yes(Arc::new(change(column)) as _),
             None => Transformed::no(node),
         })
     });
-    Ok(moved.translate()?.data)
+    Ok(changed.translate()?.data)
 }
 
 /// A constant of a type that is held as an integer.

@@ -22,7 +22,7 @@ use tricklehouse_store::{Codes, Integers, Vector};
 use tricklehouse_types::Result;
 
 use self::bounded::Bounded;
-pub use self::inspect::{can_fail, integer_constant, renumbered};
+pub use self::inspect::{can_fail, integer_constant, nameless, renumbered};
 use self::tabulated::Tabulated;
 use crate::batch::{Batch, Slot};
 use crate::compiled::{batch, evaluate};

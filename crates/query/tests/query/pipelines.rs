@@ -61,6 +61,7 @@ impl Writer {
             format!("@.dense > {n}"),
             format!("@.few IN (1, {})", n % 5),
             format!("@.note LIKE '%about%{}%'", n % 30),
+            format!("@.note ILIKE 'a%ABOUT {}%'", n % 30),
             "@.word <> 'air'".into(),
             "@.dense IS NULL".into(),
             "@.id < 0".into(),
@@ -257,4 +258,32 @@ fn joins_are_ordered_by_their_size_and_not_as_they_were_written() {
     let plan = tables().explain(sql, true);
     let joins: Vec<_> = plan.lines().filter(|line| line.contains("Join:")).collect();
     assert!(joins.len() == 2 && joins[0].contains("dense") && joins[1].contains("id"), "{plan}");
+}
+
+#[test]
+fn an_aggregate_that_comes_twice_is_computed_once_and_one_that_differs_is_not() {
+    let fixture = tables();
+    let total = |value: &str, rest: &str| format!("(SELECT dense, {value} AS total FROM {rest} GROUP BY dense)");
+    let first = total("sum(price)", "mid WHERE id > 5");
+    for (second, shared) in [
+        (first.clone(), 2),
+        (total("sum(m.price)", "mid m WHERE m.id > 5"), 2),
+        (total("sum(price)", "mid WHERE id > 900"), 0),
+        (total("sum(price)", "big WHERE id > 5"), 0),
+        (total("sum(price)", "recent('mid') WHERE id > 5"), 0),
+        (total("max(price)", "mid WHERE id > 5"), 0),
+        (total("sum(price) FILTER (WHERE flag)", "mid WHERE id > 5"), 0),
+    ] {
+        for sql in [
+            format!("SELECT * FROM {first} a FULL JOIN {second} b ON a.dense = b.dense + 1"),
+            format!("SELECT * FROM {first} a JOIN {second} b USING (dense) JOIN tiny ON tiny.id = a.dense"),
+        ] {
+            assert_eq!(outcome(&fixture, &sql, false), outcome(&fixture, &sql, true), "{sql}");
+            assert_eq!(fixture.explain(&sql, false).matches(", shared").count(), shared, "{sql}");
+        }
+    }
+    for volatile in [total("sum(random())", "mid"), total("sum(price)", "mid WHERE random() < 0.5")] {
+        let sql = format!("SELECT * FROM {volatile} a FULL JOIN {volatile} b USING (dense)");
+        assert!(!fixture.explain(&sql, false).contains(", shared"), "{sql}");
+    }
 }

@@ -176,24 +176,14 @@ impl Part {
 
     /// One block of a column, in the column's Arrow type. Reads the disk if it is not cached.
     pub fn column(&self, block: usize, column: &Column) -> Result<ArrayRef> {
-        match &self.source {
-            Source::Segment(_) => self.vector(block, column)?.to_arrow(),
-            Source::Chunk(chunk) => chunk.column(block, column, &self.bookmark),
-        }
+        self.vector(block, column)?.to_arrow()
     }
 
     /// The same, in the form in which it is kept.
     pub fn vector(&self, block: usize, column: &Column) -> Result<Vector> {
-        let stored = match &self.source {
-            Source::Segment(segment) => self.stored(segment, block, column.id)?,
-            Source::Chunk(chunk) => Some(chunk.vector(block, column, &self.bookmark)?),
-        };
-        match stored {
-            Some(vector) if *vector.data_type() == column.sql_type.arrow() => Ok(vector),
-            other => {
-                let array = other.map(|vector| vector.to_arrow()).transpose()?;
-                adapt(array, column, self.block_rows(block)).map(Vector::Arrow)
-            }
+        match &self.source {
+            Source::Segment(segment) => adapt(self.stored(segment, block, column.id)?, column, self.block_rows(block)),
+            Source::Chunk(chunk) => chunk.vector(block, column, &self.bookmark),
         }
     }
 

@@ -35,6 +35,11 @@ impl TableView {
         self.committed.id
     }
 
+    /// Equal for two views that one statement has of the same committed rows.
+    pub fn identity(&self) -> (usize, Option<CommitId>) {
+        (Arc::as_ptr(&self.committed).addr(), self.as_of)
+    }
+
     pub fn def(&self) -> &Arc<TableDef> {
         &self.def
     }

@@ -33,7 +33,6 @@ use crate::codec::key::KeyRange;
 use crate::disk::{File, FileName};
 use crate::environment::Environment;
 use crate::ids::SegmentId;
-use crate::stage::cell;
 use crate::{Column, ColumnId, CommitId, Result, RowId, Vector};
 
 /// How far a part has come. The first three are the real-time partition.
@@ -157,7 +156,7 @@ impl Segment {
     pub fn cell(&self, contents: &Contents, position: usize, column: &Column) -> Result<Value<'static>> {
         const VISITS_BEFORE_KEEPING: u8 = 4;
         let (block, offset) = (position / self.meta.block_rows, position % self.meta.block_rows);
-        let Some(stored) = contents.column(column.id) else { return cell(None, offset, column) };
+        let Some(stored) = contents.column(column.id) else { return Ok(column.missing()?.into_owned()) };
         let extent = stored.blocks[block];
         let visits = match self.cached(extent) {
             Some(Piece::Column(vector)) => return vector.value(offset),

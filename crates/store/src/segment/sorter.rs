@@ -4,8 +4,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef};
-use arrow::compute::{concat, interleave};
+use arrow::array::ArrayRef;
 
 use super::writer::{EncodedBlock, SegmentWriter, commit_range};
 use super::{Segment, Stage};
@@ -14,14 +13,13 @@ use crate::environment::Environment;
 use crate::parallel;
 use crate::read::Source;
 use crate::stage::{Body, Chunk};
-use crate::{Column, ColumnId, Part, Reservation, Result, TableDef, Visible, decoded_bytes};
+use crate::vector::Run;
+use crate::{Column, ColumnId, Part, Reservation, Result, TableDef, Vector, Visible};
 
 /// The sort's keys and orders, for each row.
 const SORT_BYTES_A_ROW: usize = 48;
 /// The most that one column of one block should take when it is decoded.
 const BLOCK_COLUMN_BYTES: usize = 512 << 10;
-/// A block of this few runs of neighbouring rows is copied a run at a time.
-const MAX_RUNS: usize = 8;
 
 pub(crate) struct Sorter<'a> {
     env: &'a Arc<Environment>,
@@ -29,7 +27,7 @@ pub(crate) struct Sorter<'a> {
     stage: Stage,
     /// The table's columns to keep, then the hidden ones.
     columns: Vec<Column>,
-    batches: Vec<Vec<ArrayRef>>,
+    batches: Vec<Vec<Vector>>,
     rows: usize,
     /// Of each row, by the table's key.
     keys: Keys,
@@ -83,27 +81,32 @@ impl<'a> Sorter<'a> {
 
     /// Takes the `visible` rows of one block.
     pub fn push(&mut self, part: &Part, block: usize, visible: &Visible) -> Result<()> {
-        let read = |column: &Column| -> Result<ArrayRef> {
-            match column.id {
-                ColumnId::WRITTEN => Ok(Arc::new(part.written(block)?)),
-                ColumnId::DELETED => Ok(Arc::new(part.deleted(block)?)),
-                _ => part.column(block, column),
-            }
-        };
-        let batch = visible.select(self.columns.iter().map(read))?;
-        if batch.is_empty() {
+        if matches!(visible, Visible::None) {
             return Ok(());
         }
+        let read = |column: &Column| match column.id {
+            ColumnId::WRITTEN => Vector::narrow(Arc::new(part.written(block)?)),
+            ColumnId::DELETED => Vector::narrow(Arc::new(part.deleted(block)?)),
+            _ => part.vector(block, column),
+        };
+        let batch: Vec<_> = match visible {
+            Visible::All if part.stage() == Stage::Merged => self.columns.iter().map(read).collect::<Result<_>>()?,
+            Visible::All => self.columns.iter().map(|column| read(column)?.narrowed()).collect::<Result<_>>()?,
+            _ => {
+                let arrays = visible.select(self.columns.iter().map(|column| read(column)?.to_arrow()))?;
+                arrays.into_iter().map(Vector::narrow).collect::<Result<_>>()?
+            }
+        };
         // Whole blocks of a merged chunk are shared with it, and it has reserved them.
         let shared = matches!(visible, Visible::All) && part.stage() == Stage::Merged;
-        let copied: usize = batch.iter().filter(|_| !shared).map(|array| array.get_array_memory_size()).sum();
-        self.reservation.grow(copied + batch[0].len() * SORT_BYTES_A_ROW);
-        self.rows += batch[0].len();
+        let copied: usize = batch.iter().filter(|_| !shared).map(Vector::bytes).sum();
+        self.reservation.grow(copied + batch[0].rows() * SORT_BYTES_A_ROW);
+        self.rows += batch[0].rows();
         match &part.source {
             Source::Chunk(Chunk { body: Body::Merged(chunk), .. }) if shared => {
                 self.keys.append(chunk.blocks()[block].keys())
             }
-            _ => self.keys.extend(&self.pick(&batch, &self.def.key))?,
+            _ => self.keys.extend(&self.pick(&batch, &self.def.key)?)?,
         }
         self.batches.push(batch);
 
@@ -145,7 +148,7 @@ impl<'a> Sorter<'a> {
         let block_rows = self.block_rows();
         let mut writer = SegmentWriter::create(&columns, block_rows, self.env)?;
         let starts: Vec<usize> =
-            self.batches.iter().scan(0, |next, batch| Some(std::mem::replace(next, *next + batch[0].len()))).collect();
+            self.batches.iter().scan(0, |next, batch| Some(std::mem::replace(next, *next + batch[0].rows()))).collect();
         let blocks: Vec<&[u32]> = order.chunks(block_rows).collect();
         let indexed_rows = if indexed { key_order.as_slice() } else { &[] };
         let entries = indexed_rows.iter().map(|row| (keys.get(*row as usize), positions[*row as usize]));
@@ -169,7 +172,7 @@ impl<'a> Sorter<'a> {
 
     /// Fewer than usual if a column is wide, because reading one row decodes a whole block of it.
     fn block_rows(&self) -> usize {
-        let bytes = |column: usize| self.batches.iter().map(|batch| decoded_bytes(&batch[column])).sum::<usize>();
+        let bytes = |column: usize| self.batches.iter().map(|batch| batch[column].decoded_bytes()).sum::<usize>();
         let widest = (0..self.batches[0].len()).map(bytes).max().unwrap_or(0).div_ceil(self.rows);
         let fitting = (BLOCK_COLUMN_BYTES / widest.max(1)).max(1);
         (1 << fitting.ilog2()).min(self.env.options.limits.block_rows)
@@ -179,36 +182,37 @@ impl<'a> Sorter<'a> {
         self.columns.partition_point(|column| column.id < id)
     }
 
-    fn pick(&self, batch: &[ArrayRef], ids: &[ColumnId]) -> Vec<ArrayRef> {
-        ids.iter().map(|id| Arc::clone(&batch[self.place_of(*id)])).collect()
+    fn pick(&self, batch: &[Vector], ids: &[ColumnId]) -> Result<Vec<ArrayRef>> {
+        ids.iter().map(|id| batch[self.place_of(*id)].to_arrow()).collect()
     }
 
     fn keys_by(&self, ids: &[ColumnId]) -> Result<Keys> {
         let mut keys = Keys::default();
-        self.batches.iter().try_for_each(|batch| keys.extend(&self.pick(batch, ids)))?;
+        self.batches.iter().try_for_each(|batch| keys.extend(&self.pick(batch, ids)?))?;
         Ok(keys)
     }
 }
 
 /// The columns of `rows`, which are numbered across the `batches` that begin at `starts`.
-fn gather(batches: &[Vec<ArrayRef>], rows: &[u32], starts: &[usize]) -> impl Iterator<Item = Result<ArrayRef>> {
-    let (mut batch, mut span) = (0, 0..0);
-    let mut locate = |row: &u32| {
-        let row = *row as usize;
+fn gather(batches: &[Vec<Vector>], rows: &[u32], starts: &[usize]) -> impl Iterator<Item = Result<Vector>> {
+    // The batches that are drawn on, and the place of each among those.
+    let (mut used, mut places) = (Vec::new(), vec![None; batches.len()]);
+    let (mut runs, mut span, mut piece) = (Vec::<Run>::new(), 0..0, 0);
+    for row in rows.iter().map(|row| *row as usize) {
         if !span.contains(&row) {
-            batch = starts.partition_point(|start| *start <= row) - 1;
-            span = starts[batch]..starts[batch] + batches[batch][0].len();
+            let batch = starts.partition_point(|start| *start <= row) - 1;
+            span = starts[batch]..starts[batch] + batches[batch][0].rows();
+            piece = *places[batch].get_or_insert_with(|| {
+                used.push(&batches[batch]);
+                used.len() - 1
+            });
         }
-        (batch, row - span.start)
-    };
-    let places: Vec<(usize, usize)> = rows.iter().map(&mut locate).collect();
-    let runs = places.chunk_by(|a, b| a.0 == b.0 && a.1 + 1 == b.1).map(|run| (run[0], run.len()));
-    let runs: Vec<_> = runs.take(MAX_RUNS + 1).collect();
-    (0..batches[0].len()).map(move |column| {
-        if runs.len() > MAX_RUNS {
-            return Ok(interleave(&batches.iter().map(|batch| batch[column].as_ref()).collect::<Vec<_>>(), &places)?);
+        match runs.last_mut() {
+            Some((last, run)) if *last == piece && run.end == row - span.start => run.end += 1,
+            _ => runs.push((piece, row - span.start..row - span.start + 1)),
         }
-        let slices = runs.iter().map(|((batch, offset), rows)| batches[*batch][column].slice(*offset, *rows));
-        Ok(concat(&slices.collect::<Vec<_>>().iter().map(AsRef::as_ref).collect::<Vec<&dyn Array>>())?)
-    })
+    }
+    let column =
+        move |column: usize| Vector::gather(&used.iter().map(|batch| &batch[column]).collect::<Vec<&Vector>>(), &runs);
+    (0..batches[0].len()).map(column)
 }

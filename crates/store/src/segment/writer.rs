@@ -4,9 +4,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray};
-use arrow::compute::{max, min};
-use arrow::datatypes::{Int64Type, Schema};
+use arrow::datatypes::Schema;
 use parquet::arrow::{ArrowSchemaConverter, add_encoded_arrow_schema_to_metadata};
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{WriterProperties, WriterVersion};
@@ -22,7 +20,7 @@ use crate::codec::key::KeyRange;
 use crate::codec::parquet::{Codec, Effort, Encoded, field};
 use crate::disk::{File, FileName};
 use crate::environment::Environment;
-use crate::{Column, ColumnId, CommitId, Error, Result, decoded_bytes};
+use crate::{Column, ColumnId, CommitId, Error, Result, Vector};
 
 const WRITE_BYTES: usize = 1 << 20;
 
@@ -35,18 +33,18 @@ pub(super) struct EncodedBlock {
 }
 
 impl EncodedBlock {
-    /// Each of `arrays` is dropped before the next is made, so that it is encoded while it is in the processor's cache.
-    pub fn new(columns: &[Column], arrays: impl Iterator<Item = Result<ArrayRef>>) -> Result<Self> {
+    /// Each of `vectors` is dropped before the next is made, so that it is encoded while it is in the processor's cache.
+    pub fn new(columns: &[Column], vectors: impl Iterator<Item = Result<Vector>>) -> Result<Self> {
         let mut block = Self { columns: Vec::new(), rows: 0, decoded_bytes: 0, deleted: None };
-        for (column, array) in columns.iter().zip(arrays) {
-            let array = array?;
-            let mut encoded = Codec::of(column.sql_type)?.encode(&array, Effort::Small)?;
-            let zone = StoredZones::of(&array, encoded.extremes.take().as_ref())?;
+        for (column, vector) in columns.iter().zip(vectors) {
+            let vector = vector?;
+            let encoded = Codec::of(column.sql_type)?.encode(&vector, Effort::Small)?;
+            let zone = StoredZones::of(&encoded.extremes, encoded.nulls)?;
             block.columns.push((encoded, zone));
-            block.rows = array.len();
-            block.decoded_bytes += decoded_bytes(&array);
+            block.rows = vector.rows();
+            block.decoded_bytes += vector.decoded_bytes();
             if column.id == ColumnId::DELETED {
-                block.deleted = commit_range(None, &array);
+                block.deleted = commit_range(None, &vector);
             }
         }
         Ok(block)
@@ -168,9 +166,9 @@ impl SegmentWriter {
 }
 
 /// `so_far`, widened to take in a column of commits.
-pub(super) fn commit_range(so_far: Option<(CommitId, CommitId)>, commits: &ArrayRef) -> Option<(CommitId, CommitId)> {
-    let commits = commits.as_primitive::<Int64Type>();
-    spanning(so_far, min(commits).map(CommitId).zip(max(commits).map(CommitId)))
+pub(super) fn commit_range(so_far: Option<(CommitId, CommitId)>, commits: &Vector) -> Option<(CommitId, CommitId)> {
+    let commits = commits.to_integers().ok().flatten();
+    spanning(so_far, commits.map(|commits| (CommitId(commits.least), CommitId(commits.greatest))))
 }
 
 fn spanning(a: Option<(CommitId, CommitId)>, b: Option<(CommitId, CommitId)>) -> Option<(CommitId, CommitId)> {

@@ -22,10 +22,9 @@ pub(super) struct StoredZones {
 }
 
 impl StoredZones {
-    /// The zone of one block. `extremes` has its least and greatest value in fewer rows.
-    pub fn of(block: &ArrayRef, extremes: Option<&ArrayRef>) -> Result<Self> {
-        let mut zone = Self { bounds: Vec::new(), nulls: vec![block.null_count() as u64] };
-        let block = extremes.unwrap_or(block).as_ref();
+    /// The zone of one block, whose least and greatest value are among `extremes`.
+    pub fn of(extremes: &ArrayRef, nulls: usize) -> Result<Self> {
+        let (mut zone, block) = (Self { bounds: Vec::new(), nulls: vec![nulls as u64] }, extremes.as_ref());
         let text = block.as_string_view_opt().map(|text| text.clone().to_binary_view());
         let bounds = match block.data_type() {
             DataType::Float32 | DataType::Float64 | DataType::Interval(_) => [Value::Null, Value::Null],

@@ -31,7 +31,7 @@ impl Block {
             return Ok(prepared);
         }
         let encode = |slot: &Column| {
-            let encoded = Codec::of(slot.sql_type)?.encode(&self.column(slot)?, Effort::Quick)?;
+            let encoded = Codec::of(slot.sql_type)?.encode(&self.vector(slot)?, Effort::Quick)?;
             Ok((slot.sql_type, Blob(encoded.bytes)))
         };
         let columns = def.slots.iter().map(|slot| (!slot.dropped).then(|| encode(slot)).transpose());
@@ -42,14 +42,19 @@ impl Block {
 impl LoggedBlock {
     pub fn decode(&self, def: &TableDef, memory: &Arc<Memory>) -> Result<Block> {
         let decode = |(sql_type, chunk): &(SqlType, Blob)| {
-            Codec::of(*sql_type)?.decode(chunk.0.clone(), self.rows, 0..self.rows)?.to_arrow()
+            Codec::of(*sql_type)?.decode(chunk.0.clone(), self.rows, 0..self.rows)
         };
         let columns: Vec<_> =
             self.columns.iter().map(|column| column.as_ref().map(decode).transpose()).collect::<Result<_>>()?;
         let key_column = |id: &ColumnId| {
-            columns.get(id.index()).cloned().flatten().ok_or_else(|| Error::internal("logged rows lack their key"))
+            columns
+                .get(id.index())
+                .cloned()
+                .flatten()
+                .ok_or_else(|| Error::internal("logged rows lack their key"))?
+                .to_arrow()
         };
         let keys = Keys::of(&def.key.iter().map(key_column).collect::<Result<Vec<_>>>()?)?;
-        Ok(Block::new(self.rows, columns, keys, memory))
+        Block::new(self.rows, columns, keys, memory)
     }
 }

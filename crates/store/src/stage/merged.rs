@@ -1,4 +1,4 @@
-//! A closed chunk: blocks of Arrow columns under one hash index.
+//! A closed chunk: blocks of columns under one hash index.
 //!
 //! Merging shares the large blocks and builds only the index anew, so that a lookup probes few chunks. Keys that
 //! arrived in ascending order are their own index.

@@ -11,11 +11,11 @@ mod open;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Int64Array};
+use arrow::array::Int64Array;
 use parking_lot::Mutex;
 use tricklehouse_types::Value;
 
-pub(crate) use block::{Block, adapt, cell, compact};
+pub(crate) use block::{Block, adapt, compact};
 pub(crate) use logged::LoggedBlock;
 pub(crate) use merged::MergedChunk;
 pub(crate) use open::OpenChunk;
@@ -119,16 +119,11 @@ impl Chunk {
         }
     }
 
-    pub fn column(&self, block: usize, column: &Column, bookmark: &Mutex<Bookmark>) -> Result<ArrayRef> {
-        match &self.body {
-            Body::Open(open) => bookmark.lock().column(open.slots(self.rows).map(|slot| &slot.row), column),
-            Body::Merged(merged) => merged.blocks()[block].column(column),
-        }
-    }
-
     pub fn vector(&self, block: usize, column: &Column, bookmark: &Mutex<Bookmark>) -> Result<Vector> {
         match &self.body {
-            Body::Open(_) => self.column(block, column, bookmark).map(Vector::Arrow),
+            Body::Open(open) => {
+                bookmark.lock().column(open.slots(self.rows).map(|slot| &slot.row), column).map(Vector::Arrow)
+            }
             Body::Merged(merged) => merged.blocks()[block].vector(column),
         }
     }

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, NullBufferBuilder, PrimitiveArray};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, PrimitiveArray};
 use arrow::buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
 use arrow::datatypes::{
     ArrowPrimitiveType, DataType, Date32Type, Decimal128Type, Int16Type, Int32Type, Int64Type, Time64MicrosecondType,
@@ -140,22 +140,6 @@ impl Integers {
     fn with(&self, codes: Codes, nulls: Option<NullBuffer>) -> Self {
         let nulls = nulls.filter(|nulls| nulls.null_count() > 0);
         Self { data_type: self.data_type.clone(), codes, nulls, ..*self }
-    }
-
-    pub(super) fn concat(pieces: &[Self]) -> Self {
-        let rows = pieces.iter().map(Self::rows).sum();
-        let (mut values, mut nulls) = (Vec::with_capacity(rows), NullBufferBuilder::new(rows));
-        for piece in pieces {
-            each_width!(&piece.codes, codes => {
-                values.extend(codes.iter().map(|code| piece.base.wrapping_add((*code).into())));
-            });
-            match &piece.nulls {
-                Some(valid) => nulls.append_buffer(valid),
-                None => nulls.append_n_non_nulls(piece.rows()),
-            }
-        }
-        let data_type = pieces.first().map_or(DataType::Int64, |piece| piece.data_type.clone());
-        Self::new(data_type, values.into(), nulls.finish()).narrowed()
     }
 
     pub fn to_arrow(&self) -> Result<ArrayRef> {

@@ -20,7 +20,7 @@ use crate::{Error, Result};
 pub static HASH_SEED: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(0));
 
 /// The longest value that lies whole in its view.
-const INLINE_BYTES: u32 = 12;
+pub(super) const INLINE_BYTES: u32 = 12;
 /// Long values are copied into pages, each twice the last up to a limit. None is ever moved.
 const PAGE_BYTES: (usize, usize) = (1 << 10, 1 << 20);
 

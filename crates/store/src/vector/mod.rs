@@ -8,6 +8,7 @@
 
 mod codes;
 mod dictionary;
+mod gather;
 mod integers;
 mod interner;
 mod simd;
@@ -15,18 +16,21 @@ mod simd;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, UInt32Array};
+use arrow::buffer::NullBuffer;
 use arrow::compute::{concat, sort_to_indices, take};
 use arrow::datatypes::DataType;
 use tricklehouse_types::{ColumnReader, Value};
 
 pub use codes::Codes;
 pub(crate) use dictionary::Dictionary;
+pub(crate) use gather::Run;
 pub use integers::Integers;
 pub use interner::{Cell, Cells, HASH_SEED, Interner};
 pub use simd::{map, vectorized, zip};
 
 use crate::stage::compact;
-use crate::{Result, each_width};
+use crate::{Result, decoded_bytes, each_width};
+use interner::INLINE_BYTES;
 
 /// Text gets a dictionary if each value stands for at least this many rows.
 const ROWS_FOR_EACH_ENTRY: usize = 4;
@@ -47,7 +51,9 @@ impl Vector {
     pub fn narrow(array: ArrayRef) -> Result<Self> {
         Ok(match array.data_type() {
             DataType::Boolean => Self::Arrow(array),
-            DataType::Utf8View | DataType::BinaryView => Self::coded(&array)?.unwrap_or(Self::Arrow(array)),
+            DataType::Utf8View | DataType::BinaryView => {
+                Self::coded(&array)?.unwrap_or_else(|| Self::Arrow(compact(&array)))
+            }
             _ => Integers::of(&array).map_or(Self::Arrow(array), |integers| Self::Integers(integers.narrowed())),
         })
     }
@@ -98,6 +104,34 @@ impl Vector {
             Self::Integers(integers) => integers.bytes(),
             Self::Coded { dictionary, codes } => dictionary.get_array_memory_size() + codes.bytes(),
         }
+    }
+
+    /// The memory that its rows would take as Arrow, by themselves.
+    pub fn decoded_bytes(&self) -> usize {
+        match self {
+            Self::Arrow(array) => decoded_bytes(array),
+            Self::Integers(integers) => integers.rows() * integers.data_type.primitive_width().unwrap_or(1),
+            Self::Coded { dictionary, codes } => {
+                let Some(views) = views_of(dictionary) else {
+                    return decoded_bytes(dictionary) / dictionary.len().max(1) * codes.rows();
+                };
+                let mut outside = 0;
+                codes.for_each(|entry| {
+                    outside += Some(views[entry] as u32).filter(|length| *length > INLINE_BYTES).unwrap_or(0) as usize
+                });
+                outside + codes.rows() * size_of::<u128>()
+            }
+        }
+    }
+
+    /// Which values are not NULL, unless all are.
+    pub fn validity(&self) -> Result<Option<NullBuffer>> {
+        let nulls = match self {
+            Self::Integers(integers) => integers.nulls.clone(),
+            Self::Coded { dictionary, .. } if !dictionary.is_nullable() => None,
+            _ => self.to_arrow()?.logical_nulls(),
+        };
+        Ok(nulls.filter(|nulls| nulls.null_count() > 0))
     }
 
     pub fn to_arrow(&self) -> Result<ArrayRef> {
@@ -180,7 +214,9 @@ impl Vector {
     /// `pieces`, of which there is at least one, end to end.
     pub fn concat(pieces: &[&Self]) -> Result<Self> {
         if let Some(integers) = pieces.iter().map(|piece| piece.to_integers()).collect::<Result<Option<Vec<_>>>>()? {
-            return Ok(Self::Integers(Integers::concat(&integers)));
+            let runs: Vec<_> = pieces.iter().map(|piece| 0..piece.rows()).enumerate().collect();
+            let rows = pieces.iter().map(|piece| piece.rows()).sum();
+            return Ok(Self::Integers(Integers::gather(&integers, &runs, rows).narrowed()));
         }
         let mut entries: Vec<&dyn Array> = Vec::new();
         let (mut positions, mut before) = (Vec::<i64>::new(), 0);
@@ -212,6 +248,11 @@ impl Vector {
             entries => entries.take(&positions.into()),
         })
     }
+}
+
+fn views_of(array: &ArrayRef) -> Option<&[u128]> {
+    let text = array.as_string_view_opt().map(|text| &text.views()[..]);
+    text.or_else(|| array.as_binary_view_opt().map(|bytes| &bytes.views()[..]))
 }
 
 /// Picking rows from an array of views takes time for each of its buffers.

@@ -143,7 +143,7 @@ impl Draft {
         if rows >= env.options.limits.column_rows && !has_bad_null {
             let keys = def.keys_of(columns)?;
             keys.iter().try_for_each(key::check_length)?;
-            let block = Arc::new(Block::of(&def, columns, rows, keys, &env.memory));
+            let block = Arc::new(Block::of(&def, columns, rows, keys, &env.memory)?);
             let chunk = MergedChunk::new(vec![Arc::clone(&block)], env);
             let keys: Vec<Key<'_>> = (0..block.hashes().len()).map(|offset| block.key(offset)).collect();
             let old = self.view.find_keys(&keys)?;

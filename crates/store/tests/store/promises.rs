@@ -129,7 +129,7 @@ fn a_pack_comes_due_by_rows_by_bytes_and_by_age() {
     let never = PackLimits { rows: u64::MAX, bytes: u64::MAX, after: Duration::MAX };
     let minute = Duration::from_secs(60);
     for pack in
-        [PackLimits { rows: 20, ..never }, PackLimits { bytes: 1000, ..never }, PackLimits { after: minute, ..never }]
+        [PackLimits { rows: 20, ..never }, PackLimits { bytes: 700, ..never }, PackLimits { after: minute, ..never }]
     {
         let mut def = tables::definition("t", &PAIR, 1);
         def.pack = pack;

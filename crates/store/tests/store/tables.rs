@@ -42,7 +42,7 @@ pub fn options(clock: &Arc<TestClock>) -> Options {
         log_bytes: 6 << 10,
         log_growth_bytes: 200,
         stage_bytes: 24 << 10,
-        checkpoint_row_bytes: 4 << 10,
+        checkpoint_row_bytes: 2 << 10,
         delete_bytes: 3 << 10,
         move_bytes: 1 << 30,
         encoding_threads: 2,

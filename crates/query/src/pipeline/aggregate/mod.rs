@@ -11,7 +11,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use datafusion::execution::memory_pool::MemoryReservation;
 use futures::stream;
-use tricklehouse_types::Result;
+use tokio::sync::OnceCell;
+use tricklehouse_types::{Result, SqlError};
 
 pub use self::call::Call;
 use self::groups::{Groups, Layout};
@@ -25,13 +26,30 @@ pub struct Aggregate {
     pub keys: Vec<Slot>,
     pub calls: Arc<[Call]>,
     pub sets: Option<Sets>,
+    /// If the query has the same aggregate elsewhere: their result, and this one's slot for each of its columns.
+    pub twins: Option<(Arc<Computed>, Vec<Slot>)>,
 }
+
+/// The result of whichever twin ran first, and that one's slots.
+#[derive(Default)]
+pub struct Computed(OnceCell<(Arc<[Finished]>, Vec<Slot>)>);
 
 /// Rows of the result, and the memory that they hold.
 type Finished = (Batch, MemoryReservation);
 
 impl Aggregate {
     pub async fn open(&self, run: &Run, wanted: Vec<Slot>, hints: &[Hint]) -> Result<Vec<Flow>> {
+        // With a hint it may read far fewer rows than its twin has to.
+        let is_hinted = hints.iter().any(|(slot, _)| self.input.has(*slot));
+        let Some((computed, own)) = self.twins.as_ref().filter(|(it, _)| !is_hinted || it.0.initialized()) else {
+            return Ok(flows(self.compute(run, wanted, hints).await?, Vec::new(), run));
+        };
+        let compute = || async { Ok::<_, SqlError>((self.compute(run, own.clone(), &[]).await?, own.clone())) };
+        let (finished, theirs) = computed.0.get_or_try_init(compute).await?;
+        Ok(flows(Arc::clone(finished), theirs.iter().copied().zip(own.iter().copied()).collect(), run))
+    }
+
+    async fn compute(&self, run: &Run, wanted: Vec<Slot>, hints: &[Hint]) -> Result<Arc<[Finished]>> {
         let read: Vec<_> = self.keys.iter().copied().chain(self.calls.iter().flat_map(Call::slots)).collect();
         let layout = Layout {
             keys: run.typed(&self.keys),
@@ -48,22 +66,24 @@ impl Aggregate {
             Some(sets) => sets.roll_up(&layout, shares).await?,
             None => in_parallel(shares.into_iter().map(finish).collect::<Vec<_>>().into_iter()).await?,
         };
-        Ok(flows(finished, run))
+        Ok(finished.into())
     }
 }
 
-fn flows(finished: Vec<Finished>, run: &Run) -> Vec<Flow> {
+/// Unless `renamed` is empty, it has the slot that each column is given in.
+fn flows(finished: Arc<[Finished]>, renamed: Vec<(Slot, Slot)>, run: &Run) -> Vec<Flow> {
     let (rows, batch_rows) = (finished.iter().map(|(rows, _)| rows.rows).sum(), run.batch_rows());
     let starts = |(at, (rows, _)): (usize, &Finished)| (0..rows.rows).step_by(batch_rows).map(move |first| (at, first));
     let starts: Vec<_> = finished.iter().enumerate().flat_map(starts).collect();
-    let shared = Arc::new((finished, starts, AtomicUsize::new(0)));
+    let shared = Arc::new((finished, renamed, starts, AtomicUsize::new(0)));
     let flow = |_| {
         let shared = Arc::clone(&shared);
         paced(stream::iter(std::iter::from_fn(move || {
-            let (finished, starts, next) = shared.as_ref();
+            let (finished, renamed, starts, next) = shared.as_ref();
             let (at, first) = *starts.get(next.fetch_add(1, Relaxed))?;
             let (all, _) = &finished[at];
-            Some(Ok(all.slice(first, batch_rows.min(all.rows - first))))
+            let rows = all.slice(first, batch_rows.min(all.rows - first));
+            Some(if renamed.is_empty() { Ok(rows) } else { rows.renamed(renamed) })
         })))
     };
     (0..flow_count(rows, run.threads)).map(flow).collect()

@@ -11,7 +11,7 @@ use arrow::datatypes::{DataType, Decimal128Type};
 use tricklehouse_store::{Integers, Vector, each_width, vectorized};
 use tricklehouse_types::{Result, SqlType};
 
-use crate::batch::{positions, validity};
+use crate::batch::positions;
 use crate::functions::decimal::{Shape, out_of_range, ten_to};
 
 pub struct Totals {
@@ -44,7 +44,8 @@ impl Totals {
         if let Some(values) = values.filter(|_| self.sum.is_some()) {
             return self.add(values, groups, count, is_whole);
         }
-        let valid = values.map(validity).transpose()?.flatten().map(|valid| positions(valid.inner()).look_up(groups));
+        let valid =
+            values.map(Vector::validity).transpose()?.flatten().map(|valid| positions(valid.inner()).look_up(groups));
         let groups = valid.as_deref().unwrap_or(groups);
         self.recent.resize(count, 0);
         self.reach += groups.len() as u128;
@@ -53,7 +54,7 @@ impl Totals {
     }
 
     pub fn add(&mut self, values: &Vector, groups: &[u32], count: usize, is_whole: bool) -> Result<()> {
-        if let Some(valid) = validity(values)? {
+        if let Some(valid) = values.validity()? {
             let valid = positions(valid.inner());
             return self.add(&values.take(&valid).detached()?, &valid.look_up(groups), count, false);
         }

@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray, BooleanArray, UInt32Array};
-use arrow::compute::{filter, take};
+use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray, UInt32Array};
+use arrow::buffer::ScalarBuffer;
+use arrow::compute::take;
 use arrow::datatypes::{DataType, Decimal128Type, Decimal256Type, Float32Type, Float64Type, IntervalMonthDayNanoType};
 use bytes::Bytes;
 use parquet::basic::{Encoding, Type as PhysicalType};
@@ -18,7 +19,7 @@ use super::Codec;
 use super::packing::{push_codes, push_deltas, push_levels};
 use crate::codec::row;
 use crate::vector::Dictionary;
-use crate::{Error, Integers, Result, vectorized};
+use crate::{Error, Integers, Result, Vector, decoded_bytes, each_width, map, vectorized};
 
 /// Reading one cell decodes one page of its block.
 pub(super) const PAGE_ROWS: usize = 2048;
@@ -35,57 +36,59 @@ pub(crate) enum Effort {
 /// A column chunk.
 pub(crate) struct Encoded {
     pub bytes: Bytes,
-    /// A few values, among which are the least and the greatest, if encoding has found them.
-    pub extremes: Option<ArrayRef>,
+    /// Values among which are the least and the greatest.
+    pub extremes: ArrayRef,
+    pub nulls: usize,
     rows: usize,
     encoding: Encoding,
     dictionary_bytes: usize,
     uncompressed_bytes: usize,
 }
 
+/// The values of a column that are not NULL.
+enum Values {
+    Integers(Integers, ScalarBuffer<i64>),
+    Coded(ArrayRef, Vec<u16>),
+    Plain(ArrayRef),
+}
+
 impl Codec {
-    pub fn encode(&self, array: &ArrayRef, effort: Effort) -> Result<Encoded> {
-        let nulls = array.nulls().filter(|nulls| nulls.null_count() > 0);
-        let present = nulls.map(|nulls| filter(array, &BooleanArray::new(nulls.inner().clone(), None))).transpose()?;
-        let present = present.unwrap_or_else(|| Arc::clone(array));
-        let text = present.as_string_view_opt().map(|text| text.clone().to_binary_view());
-        let views = text.as_ref().or(present.as_binary_view_opt());
-        let dictionary = views.map_or(Ok(None), |_| Dictionary::of(&present, present.len() / 2, DICTIONARY_BYTES))?;
-        let integers = self.holds_integers().then(|| Integers::of(&present)).flatten();
-        let numbers = integers.as_ref().map(Integers::values);
+    /// A vector's bounds and its dictionary must have no more than its rows do.
+    pub fn encode(&self, vector: &Vector, effort: Effort) -> Result<Encoded> {
+        let (count, nulls) = (vector.rows(), vector.validity()?);
+        let present =
+            nulls.as_ref().map(|valid| vector.take(&valid.inner().set_indices_u32().collect::<Vec<_>>().into()));
+        let present = self.values_of(present.as_ref().unwrap_or(vector), effort)?;
         let bits = if self.column.physical_type() == PhysicalType::INT32 { 32 } else { 64 };
-        let encoding = match &dictionary {
-            Some(_) => Encoding::RLE_DICTIONARY,
-            None if self.holds_integers() => Encoding::DELTA_BINARY_PACKED,
-            None => Encoding::PLAIN,
+        let encoding = match &present {
+            Values::Coded(..) => Encoding::RLE_DICTIONARY,
+            Values::Integers(..) => Encoding::DELTA_BINARY_PACKED,
+            Values::Plain(_) => Encoding::PLAIN,
         };
 
         let mut pages = Vec::new();
-        if let Some((Dictionary { entries, .. }, views)) = dictionary.as_ref().zip(views) {
+        if let Values::Coded(entries, _) = &present {
             let mut body = Vec::new();
-            push_views(&mut body, views, entries.iter().map(|row| *row as usize));
+            self.push_plain(&mut body, entries, 0..entries.len())?;
             let (buf, num_values) = (compress(&body, 0)?.into(), entries.len() as u32);
             let page = Page::DictionaryPage { buf, num_values, encoding: Encoding::PLAIN, is_sorted: false };
             pages.push(CompressedPage::new(page, body.len()));
         }
         let mut values = 0..0;
-        for start in (0..array.len()).step_by(PAGE_ROWS) {
-            let rows = PAGE_ROWS.min(array.len() - start);
-            let nulls = nulls.map(|nulls| nulls.slice(start, rows));
+        for start in (0..count).step_by(PAGE_ROWS) {
+            let rows = PAGE_ROWS.min(count - start);
+            let nulls = nulls.as_ref().map(|nulls| nulls.slice(start, rows));
             values = values.end..values.end + rows - nulls.as_ref().map_or(0, |nulls| nulls.null_count());
             let mut body = Vec::with_capacity(4 * rows);
             push_levels(&mut body, rows, nulls.as_ref());
             let levels_bytes = body.len();
-            match (&dictionary, views) {
-                (Some(Dictionary { entries, codes }), _) => {
-                    push_codes(&mut body, &codes[values.clone()], entries.len())
-                }
-                (None, Some(views)) => push_views(&mut body, views, values.clone()),
-                _ if let Some(numbers) = &numbers => vectorized(
+            match &present {
+                Values::Coded(entries, codes) => push_codes(&mut body, &codes[values.clone()], entries.len()),
+                Values::Integers(_, numbers) => vectorized(
                     #[inline(always)]
                     || push_deltas(&mut body, &numbers[values.clone()], bits),
                 ),
-                (None, None) => self.push_fixed(&mut body, &present, values.clone())?,
+                Values::Plain(array) => self.push_plain(&mut body, array, values.clone())?,
             }
             let (plain_bytes, compresses) = (body.len(), effort == Effort::Small && !self.holds_integers());
             let compressed = compresses.then(|| compress(&body, levels_bytes)).transpose()?;
@@ -103,22 +106,49 @@ impl Codec {
             };
             pages.push(CompressedPage::new(page, plain_bytes));
         }
-        let extremes = match (dictionary, integers.filter(|_| !present.is_empty())) {
-            _ if effort == Effort::Quick => None,
-            (Some(dictionary), _) => Some(take(&present, &UInt32Array::from(dictionary.entries), None)?),
-            (_, Some(all)) => {
-                Some(Integers::new(all.data_type, vec![all.least, all.greatest].into(), None).to_arrow()?)
+        let extremes = match present {
+            Values::Integers(all, _) => {
+                let ends = [all.least, all.greatest].into_iter().filter(|_| all.rows() > 0).collect();
+                Integers::new(all.data_type.clone(), ends, None).to_arrow()?
             }
-            (None, None) => None,
+            Values::Coded(entries, _) | Values::Plain(entries) => entries,
         };
-        Encoded::of(pages, array.len(), encoding, extremes)
+        Encoded::of(pages, (count, nulls.map_or(0, |nulls| nulls.null_count())), encoding, extremes)
     }
 
-    /// Appends some values of a column that has a fixed width and no NULL, and is not held as integers.
-    fn push_fixed(&self, out: &mut Vec<u8>, array: &ArrayRef, values: Range<usize>) -> Result<()> {
+    fn values_of(&self, present: &Vector, effort: Effort) -> Result<Values> {
+        if let Some(integers) = self.holds_integers().then(|| present.to_integers()).transpose()?.flatten() {
+            let numbers = integers.values();
+            return Ok(Values::Integers(integers, numbers));
+        }
+        if !matches!(self.data_type, DataType::Utf8View | DataType::BinaryView) || present.rows() == 0 {
+            return present.to_arrow().map(Values::Plain);
+        }
+        if let Vector::Coded { dictionary, codes } = present
+            && dictionary.len() <= codes.rows()
+            && (effort == Effort::Quick || decoded_bytes(dictionary) <= DICTIONARY_BYTES)
+        {
+            return Ok(Values::Coded(
+                Arc::clone(dictionary),
+                each_width!(codes, codes => map(codes, |code| code as u16)),
+            ));
+        }
+        let array = present.to_arrow()?;
+        Ok(match Dictionary::of(&array, array.len() / 2, DICTIONARY_BYTES)? {
+            Some(Dictionary { entries, codes }) => {
+                Values::Coded(take(&array, &UInt32Array::from(entries), None)?, codes)
+            }
+            None => Values::Plain(array),
+        })
+    }
+
+    /// Appends some values of a column that is not held as integers.
+    fn push_plain(&self, out: &mut Vec<u8>, array: &ArrayRef, values: Range<usize>) -> Result<()> {
         let array = array.slice(values.start, values.len());
         let length = self.column.type_length() as usize;
         match array.data_type() {
+            DataType::Utf8View => push_views(out, &array.as_string_view().clone().to_binary_view()),
+            DataType::BinaryView => push_views(out, array.as_binary_view()),
             DataType::Boolean => {
                 out.extend_from_slice(&array.as_boolean().values().sliced()[..array.len().div_ceil(8)]);
             }
@@ -141,7 +171,12 @@ impl Codec {
 }
 
 impl Encoded {
-    fn of(pages: Vec<CompressedPage>, rows: usize, encoding: Encoding, extremes: Option<ArrayRef>) -> Result<Self> {
+    fn of(
+        pages: Vec<CompressedPage>,
+        (rows, nulls): (usize, usize),
+        encoding: Encoding,
+        extremes: ArrayRef,
+    ) -> Result<Self> {
         const PAGE_HEADER_BYTES: usize = 48;
         let room = pages.iter().map(|page| page.compressed_size() + PAGE_HEADER_BYTES).sum();
         let mut sink = TrackedWrite::new(Vec::with_capacity(room));
@@ -152,7 +187,15 @@ impl Encoded {
             dictionary_bytes += if is_dictionary { written.compressed_size } else { 0 };
             uncompressed_bytes += written.uncompressed_size;
         }
-        Ok(Self { bytes: sink.into_inner()?.into(), extremes, rows, encoding, dictionary_bytes, uncompressed_bytes })
+        Ok(Self {
+            bytes: sink.into_inner()?.into(),
+            extremes,
+            nulls,
+            rows,
+            encoding,
+            dictionary_bytes,
+            uncompressed_bytes,
+        })
     }
 
     /// What a file's footer says of it, as that file's `column`.
@@ -178,9 +221,10 @@ impl Encoded {
     }
 }
 
-fn push_views(out: &mut Vec<u8>, views: &BinaryViewArray, rows: impl Iterator<Item = usize> + Clone) {
-    out.reserve(rows.clone().map(|row| views.views()[row] as u32 as usize + size_of::<u32>()).sum());
-    for value in rows.map(|row| views.value(row)) {
+/// A dictionary's NULL, which no code names, is written as an empty value.
+fn push_views(out: &mut Vec<u8>, views: &BinaryViewArray) {
+    out.reserve(views.total_bytes_len() + views.len() * size_of::<u32>());
+    for value in views.iter().map(Option::unwrap_or_default) {
         out.extend((value.len() as u32).to_le_bytes());
         out.extend_from_slice(value);
     }

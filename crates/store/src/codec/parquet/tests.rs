@@ -7,6 +7,7 @@ use tricklehouse_types::SqlType::*;
 use tricklehouse_types::{ColumnBuilder, SqlType, Value};
 
 use super::{Codec, Effort};
+use crate::Vector;
 
 /// A value that has `bits` of variety.
 fn any_value(sql_type: SqlType, bits: u32, random: &mut StdRng) -> Value<'static> {
@@ -40,7 +41,9 @@ fn every_type_reads_back_whole_and_in_part_at_every_width_and_share_of_nulls() {
             }
             let array = builder.finish().slice(3, rows);
             let effort = if random.random() { Effort::Quick } else { Effort::Small };
-            let bytes = codec.encode(&array, effort).unwrap().bytes;
+            let vector =
+                if random.random() { Vector::Arrow(array.clone()) } else { Vector::narrow(array.clone()).unwrap() };
+            let bytes = codec.encode(&vector, effort).unwrap().bytes;
             let row = random.random_range(0..rows);
             for wanted in [0..rows, row..row + 1] {
                 let expected = array.slice(wanted.start, wanted.len());
