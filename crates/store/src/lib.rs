@@ -53,6 +53,8 @@ pub use read::{Part, PartInfo, Selection, TableView, Timeline, Visible, Zones};
 pub use segment::Stage;
 pub use snapshot::Snapshot;
 pub use store::Store;
-pub use vector::{Cell, Cells, Codes, HASH_SEED, Integers, Interner, Vector, map, vectorized, zip};
+pub use vector::{
+    Cell, Cells, Codes, GROUP, HASH_SEED, Integers, Interner, Numbers, Vector, map, prefetch, vectorized, zip,
+};
 pub use verify::Verification;
 pub use write::{OnConflict, Transaction};

@@ -130,8 +130,10 @@ fn broken_promise(
     let rows = live.iter().map(|offset| Some(first.plus(*offset)));
     let found = match &part.source {
         Source::Segment(segment) => {
-            let mut prober = Prober::new(segment, keys.len())?;
-            keys.iter().map(|key| prober.find(*key)).collect::<Result<_>>()?
+            let mut found = vec![None; keys.len()];
+            Prober::new(segment, keys.len())?
+                .find(keys.iter().copied().zip(0..), |at: usize, row| found[at] = Some(row))?;
+            found
         }
         Source::Chunk(chunk) => {
             let mut elsewhere = vec![None; keys.len()];

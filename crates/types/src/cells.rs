@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use arrow::array::{Array, PrimitiveBuilder};
+use arrow::array::PrimitiveBuilder;
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::ArrowPrimitiveType;
 
@@ -81,18 +81,33 @@ impl ColumnBuilder {
             (Builder::Timestamp(builder), Cells::Int64(cells)) => {
                 copy(builder, &cells[rows], valid, |all| ends(all).all(is_moment))
             }
-            (Builder::Text(builder), Cells::Text(texts)) if !matches!(sql_type, SqlType::Json | SqlType::Jsonb) => {
-                let texts = rows.map(|row| texts.is_valid(row).then(|| texts.value(row)));
-                let is_plain = |text: &str| string::fit(sql_type, text).is_ok_and(|kept| kept.len() == text.len());
-                let is_plain = texts.clone().flatten().all(is_plain);
+            (Builder::Text(builder), Cells::Text(texts)) => {
+                let most = match sql_type {
+                    SqlType::Text | SqlType::Varchar(None) => u32::MAX,
+                    SqlType::Varchar(Some(length)) => length,
+                    _ => return false,
+                };
+                let texts = texts.slice(rows.start, rows.len()).gc();
+                let is_plain = texts.views().iter().fold(true, |all, view| all & is_plain_view(*view, most))
+                    && texts.data_buffers().iter().all(|bytes| memchr::memchr(0, bytes).is_none());
                 if is_plain {
-                    texts.for_each(|text| builder.append_option(text));
+                    builder.append_array(&texts);
                 }
                 is_plain
             }
             _ => false,
         }
     }
+}
+
+/// Whether its text has at most so many bytes and, if it lies in the view, no NUL.
+#[inline(always)]
+fn is_plain_view(view: u128, most: u32) -> bool {
+    const INLINE_BYTES: u32 = 12;
+    const ONES: u128 = u128::MAX / 0xff;
+    let length = view as u32;
+    let text = view >> 32 | u128::MAX << (8 * length.min(INLINE_BYTES));
+    (length <= most) & ((length > INLINE_BYTES) | (text.wrapping_sub(ONES) & !text & ONES << 7 == 0))
 }
 
 fn ends<T: Copy + Ord>(values: &[T]) -> impl Iterator<Item = T> {

@@ -131,7 +131,7 @@ impl Decoded {
     /// Appends `rows` to a column of type `to`. An error comes with its row.
     pub fn push(&self, rows: Range<usize>, to: SqlType, column: &mut ColumnBuilder) -> Result<(), (usize, SqlError)> {
         let cells = ColumnReader::new(&self.array).map_err(|error| (rows.start, error))?;
-        let is_text = self.sql_type == SqlType::Text && matches!(to, SqlType::Varchar(_) | SqlType::Char(_));
+        let is_text = self.sql_type == SqlType::Text && matches!(to, SqlType::Varchar(_));
         let is_alike =
             matches!(self.cells, Cells::Values | Cells::Ticks(1000)) && (is_text || self.sql_type.widens_to(to));
         if self.lists.is_none() && is_alike && column.push_plain(&cells, rows.clone()) {

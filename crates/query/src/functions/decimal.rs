@@ -118,12 +118,11 @@ impl Exact {
     pub fn value(self, sql_type: SqlType) -> Result<Value<'static>> {
         let digits = self.at_scale(sql_type.scale())?;
         let shape = Shape::of(sql_type).ok_or_else(|| SqlError::internal(format!("{sql_type} is not exact")))?;
-        let small = digits.to_i128().and_then(|digits| i64::try_from(digits).ok());
         let value = match sql_type {
             _ if digits.wrapping_abs() >= ten_to(shape.digits()) => None,
             SqlType::Numeric => Some(Value::Numeric(digits)),
             SqlType::Decimal { .. } => Some(Value::Decimal(digits.as_i128())),
-            _ => small.and_then(|small| sql_type.assign(SqlType::BigInt, Value::Int(small))?.ok()),
+            _ => small(digits).and_then(|small| sql_type.assign(SqlType::BigInt, Value::Int(small))?.ok()),
         };
         value.ok_or_else(|| out_of_range(sql_type))
     }
@@ -131,7 +130,7 @@ impl Exact {
     fn at_scale(self, scale: u8) -> Result<i256> {
         match scale.checked_sub(self.scale) {
             Some(0) => Ok(self.digits),
-            Some(more) => self.digits.checked_mul(ten_to(more)).ok_or_else(|| out_of_range(SqlType::Numeric)),
+            Some(more) => checked_product(self.digits, ten_to(more)).ok_or_else(|| out_of_range(SqlType::Numeric)),
             None => Ok(divide(self.digits, ten_to(self.scale - scale), Rounding::Nearest)),
         }
     }
@@ -198,7 +197,8 @@ impl Exact {
     fn trimmed(mut self) -> Self {
         if self.padded {
             for step in [32, 16, 8, 4, 2, 1] {
-                if step <= self.scale && self.digits.wrapping_rem(ten_to(step)) == i256::ZERO {
+                let is_even_enough = self.digits.to_parts().0.trailing_zeros() >= step.into();
+                if step <= self.scale && is_even_enough && self.digits.wrapping_rem(ten_to(step)) == i256::ZERO {
                     self = Self::new(self.digits.wrapping_div(ten_to(step)), self.scale - step);
                 }
             }
@@ -209,7 +209,11 @@ impl Exact {
     /// The place and the value of the first digit in base 10,000, from which PostgreSQL estimates a quotient.
     fn leading_group(self) -> (i32, i256) {
         let magnitude = self.digits.wrapping_abs();
-        let Some(top) = POWERS.partition_point(|power| *power <= magnitude).checked_sub(1) else {
+        let top = match small(magnitude) {
+            Some(magnitude) => magnitude.checked_ilog10().map(|top| top as usize),
+            None => POWERS.partition_point(|power| *power <= magnitude).checked_sub(1),
+        };
+        let Some(top) = top else {
             return (0, i256::ZERO);
         };
         let weight = (top as i32 - i32::from(self.scale)).div_euclid(4);
@@ -221,8 +225,21 @@ impl Exact {
     }
 }
 
+#[inline]
+fn small(value: i256) -> Option<i64> {
+    value.to_i128()?.try_into().ok()
+}
+
+/// Arrow's own check is slow, and two factors of 128 bits need none.
+#[inline]
+fn checked_product(left: i256, right: i256) -> Option<i256> {
+    if left.to_i128().and(right.to_i128()).is_some() { Some(left.wrapping_mul(right)) } else { left.checked_mul(right) }
+}
+
+#[inline]
 fn divide(dividend: i256, divisor: i256, rounding: Rounding) -> i256 {
     let quotient = match (dividend.to_i128(), divisor.to_i128()) {
+        _ if let Some((dividend, divisor @ 1..)) = small(dividend).zip(small(divisor)) => (dividend / divisor).into(),
         (Some(dividend), Some(divisor)) if divisor > 0 => i256::from_i128(dividend / divisor),
         _ => dividend.wrapping_div(divisor),
     };
@@ -244,7 +261,7 @@ fn divide(dividend: i256, divisor: i256, rounding: Rounding) -> i256 {
 
 /// `left` × `right` ÷ `divisor`, rounded. The product alone may pass 256 bits.
 fn multiply_divide(left: i256, right: i256, divisor: i256) -> Result<i256> {
-    if let Some(product) = left.checked_mul(right) {
+    if let Some(product) = checked_product(left, right) {
         return Ok(divide(product, divisor, Rounding::Nearest));
     }
     let magnitude = |value: i256| BigInt::from_bytes_le(Sign::Plus, &value.wrapping_abs().to_le_bytes());

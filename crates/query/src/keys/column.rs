@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef};
-use arrow::buffer::NullBuffer;
+use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::datatypes::DataType;
-use tricklehouse_store::{Cell, Cells, Codes, Integers, Interner, Vector};
+use tricklehouse_store::{Cell, Cells, Codes, Integers, Interner, Vector, map};
 use tricklehouse_types::Result;
 
 use super::integers;
@@ -40,23 +40,26 @@ impl KeyColumn {
             match &mut self.remembered {
                 Some((known, numbers)) if Arc::ptr_eq(known, dictionary) => {
                     numbers.resize(dictionary.len(), 0);
-                    return by_row(dictionary, Some(codes), |entry, cells| {
-                        if numbers[entry] == 0 {
-                            numbers[entry] = interner.add(cells.get(entry)) + 1;
-                        }
-                        numbers[entry] - 1
-                    });
+                    let mut unknown = Vec::new();
+                    codes.for_each(|entry| unknown.extend((numbers[entry] == 0).then_some(entry as u32)));
+                    let added = by_row(dictionary, Some(&unknown.clone().into()), |cells| interner.add_all(cells))?;
+                    unknown
+                        .iter()
+                        .zip(added.values().iter())
+                        .for_each(|(entry, number)| numbers[*entry as usize] = *number as u32 + 1);
+                    let lane = map(&codes.look_up(numbers), |number| i64::from(number) - 1);
+                    return Ok(Integers::new(DataType::Int64, lane.into(), key.validity()?));
                 }
                 other => *other = Some((Arc::clone(dictionary), Vec::new())),
             }
         }
-        numbered(key, |cell| interner.add(cell))
+        numbered(key, |cells| interner.add_all(cells))
     }
 
     /// A value that was never added gets a number that none has.
     pub fn find(&self, key: &Vector) -> Result<Integers> {
         match &self.interner {
-            Some(interner) => numbered(key, |cell| interner.find(cell).unwrap_or(interner.count() as u32)),
+            Some(interner) => numbered(key, |cells| interner.find_all(cells)),
             None => integers(key),
         }
     }
@@ -78,8 +81,7 @@ impl KeyColumn {
 const FEW_ENTRIES: usize = 64;
 
 /// The `number` of each row's value.
-pub fn numbered(key: &Vector, mut number: impl FnMut(Cell<'_>) -> u32) -> Result<Integers> {
-    let number = |entry, cells: &Cells| number(cells.get(entry));
+pub fn numbered(key: &Vector, number: impl FnOnce(&[Cell<'_>]) -> Vec<u32>) -> Result<Integers> {
     match key {
         Vector::Coded { dictionary, codes } if dictionary.len() <= codes.rows() => {
             let entries = by_row(dictionary, None, number)?;
@@ -93,11 +95,17 @@ pub fn numbered(key: &Vector, mut number: impl FnMut(Cell<'_>) -> u32) -> Result
 }
 
 /// The `number` of each entry of `array` that `codes` name, or of each in turn.
-fn by_row(array: &ArrayRef, codes: Option<&Codes>, mut number: impl FnMut(usize, &Cells) -> u32) -> Result<Integers> {
+fn by_row(array: &ArrayRef, codes: Option<&Codes>, number: impl FnOnce(&[Cell<'_>]) -> Vec<u32>) -> Result<Integers> {
     let (cells, nulls) = (Cells::of(array)?, array.nulls().filter(|nulls| nulls.null_count() > 0));
     let entries = codes.map_or_else(|| (0..array.len() as i64).collect(), |codes| codes.widened(0));
-    let is_valid = |entry: i64| nulls.is_none_or(|nulls| nulls.is_valid(entry as usize));
-    let numbers = entries.iter().map(|entry| if is_valid(*entry) { number(*entry as usize, &cells).into() } else { 0 });
-    let valid = nulls.map(|_| entries.iter().map(|entry| is_valid(*entry)).collect());
-    Ok(Integers::new(DataType::Int64, numbers.collect(), valid))
+    let Some(nulls) = nulls else {
+        let numbers = number(&entries.iter().map(|entry| cells.get(*entry as usize)).collect::<Vec<_>>());
+        return Ok(Integers::new(DataType::Int64, map(&numbers, i64::from).into(), None));
+    };
+    let valid =
+        NullBuffer::from(BooleanBuffer::collect_bool(entries.len(), |row| nulls.is_valid(entries[row] as usize)));
+    let numbers = number(&valid.valid_indices().map(|row| cells.get(entries[row] as usize)).collect::<Vec<_>>());
+    let mut lane = vec![0; entries.len()];
+    valid.valid_indices().zip(numbers).for_each(|(row, number)| lane[row] = number.into());
+    Ok(Integers::new(DataType::Int64, lane.into(), Some(valid)))
 }

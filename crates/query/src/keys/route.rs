@@ -47,7 +47,8 @@ impl Router {
         let (mut shards, nulls) = if self.is_interned {
             // The interner uses the other half of the hash.
             let seed = *HASH_SEED;
-            let shards = numbered(key, |cell| (cell.hash(seed) >> 32 & last) as u32)?;
+            let shards =
+                numbered(key, |cells| cells.iter().map(|cell| (cell.hash(seed) >> 32 & last) as u32).collect())?;
             (map(&shards.values(), |shard| shard as u8), shards.nulls)
         } else {
             // The runs are turned by another amount each time round, or round numbers would all meet.

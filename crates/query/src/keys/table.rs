@@ -4,9 +4,7 @@
 //! choice is made again whenever a range is outgrown or the count has doubled, so rebuilding costs a constant factor.
 
 use arrow::datatypes::DataType;
-use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
-use tricklehouse_store::{Codes, HASH_SEED, Integers, Interner, each_width, map, vectorized};
+use tricklehouse_store::{Codes, GROUP, HASH_SEED, Integers, Numbers, each_width, map, prefetch, vectorized};
 use tricklehouse_types::{Result, SqlState};
 
 use super::MISSING;
@@ -39,8 +37,8 @@ struct Lane {
 enum Index {
     /// A number plus one in each cell, or 0.
     Direct(Vec<u32>),
-    /// A number and its tuple's hash, and the count at which an array is considered again.
-    Hashed(HashTable<(u32, u32)>, usize),
+    /// With the count at which an array is considered again.
+    Hashed(Numbers, usize),
 }
 
 impl Lane {
@@ -81,7 +79,7 @@ impl Table {
     pub fn bytes(&self) -> usize {
         let index = match &self.index {
             Index::Direct(cells) => size_of_val(cells.as_slice()),
-            Index::Hashed(numbers, _) => numbers.allocation_size(),
+            Index::Hashed(numbers, _) => numbers.bytes(),
         };
         index + self.lanes.iter().map(|lane| lane.values.capacity() * size_of::<i64>()).sum::<usize>()
     }
@@ -97,7 +95,7 @@ impl Table {
     /// A last lane, which is 0 in the tuples so far. The next [`Table::add`] rebuilds the index for it.
     pub fn add_lane(&mut self) {
         self.lanes.push(Lane { values: vec![0; self.count], bounds: Some((0, 0)), ..Lane::default() });
-        self.index = Index::Hashed(HashTable::new(), 0);
+        self.index = Index::Hashed(Numbers::with_capacity(0), 0);
     }
 
     pub fn add(&mut self, tuples: &[Integers], rows: usize) -> Result<Vec<u32>> {
@@ -114,13 +112,17 @@ impl Table {
         Ok(match index {
             Index::Direct(cells) => {
                 let (mut numbers, mut fresh) = (places(lanes, tuples, rows), Vec::new());
-                for (row, number) in numbers.iter_mut().enumerate() {
-                    let cell = &mut cells[*number as usize];
+                let is_far = cells.len() > FEW_CELLS as usize;
+                for row in 0..rows {
+                    if is_far && let Some(ahead) = numbers.get(row + GROUP / 2) {
+                        prefetch(&cells[*ahead as usize]);
+                    }
+                    let cell = &mut cells[numbers[row] as usize];
                     if *cell == 0 {
                         fresh.push(row as u32);
                         *cell = (*count + fresh.len()) as u32;
                     }
-                    *number = *cell - 1;
+                    numbers[row] = *cell - 1;
                 }
                 if !fresh.is_empty() {
                     *count += fresh.len();
@@ -135,18 +137,17 @@ impl Table {
             Index::Hashed(known, _) => {
                 let values: Vec<_> = tuples.iter().map(Integers::values).collect();
                 let mut numbers = hashes(tuples, rows);
-                for (row, number) in numbers.iter_mut().enumerate() {
-                    let hash = *number;
-                    let same = |(number, other): &(u32, u32)| *other == hash && is_at(lanes, *number, &values, row);
-                    *number = match known.entry(Interner::spread(hash), same, |(_, hash)| Interner::spread(*hash)) {
-                        Entry::Occupied(found) => found.get().0,
-                        Entry::Vacant(free) => {
+                for (group, first) in numbers.chunks_mut(GROUP).zip((0..).step_by(GROUP)) {
+                    expect(known, lanes, group);
+                    for (row, number) in (first..).zip(group) {
+                        let is_new;
+                        (*number, is_new) = known.add(*number, |number| is_at(lanes, number, &values, row));
+                        if is_new {
                             lanes.iter_mut().zip(&values).for_each(|(lane, new)| lane.values.push(new[row]));
-                            *count += 1;
-                            free.insert((*count as u32 - 1, hash)).get().0
                         }
-                    };
+                    }
                 }
+                *count = known.count();
                 numbers
             }
         })
@@ -160,12 +161,15 @@ impl Table {
                 .collect(),
             Index::Hashed(known, _) => {
                 let values: Vec<_> = tuples.iter().map(Integers::values).collect();
-                let find = |(row, hash): (usize, u32)| {
-                    let same =
-                        |(number, other): &(u32, u32)| *other == hash && is_at(&self.lanes, *number, &values, row);
-                    known.find(Interner::spread(hash), same).map_or(MISSING, |(number, _)| *number)
-                };
-                hashes(tuples, rows).into_iter().enumerate().map(find).collect()
+                let mut numbers = hashes(tuples, rows);
+                for (group, first) in numbers.chunks_mut(GROUP).zip((0..).step_by(GROUP)) {
+                    expect(known, &self.lanes, group);
+                    for (row, number) in (first..).zip(group) {
+                        *number =
+                            known.find(*number, |number| is_at(&self.lanes, number, &values, row)).unwrap_or(MISSING);
+                    }
+                }
+                numbers
             }
         }
     }
@@ -177,7 +181,7 @@ impl Table {
         let next_review = 2 * self.count + more;
         if let Index::Hashed(known, review_at) = &mut self.index
             && !is_direct
-            && known.len() == self.count
+            && known.count() == self.count
         {
             *review_at = next_review;
             return;
@@ -186,7 +190,7 @@ impl Table {
         self.index = Index::Direct(Vec::new());
         self.index = match is_direct {
             true => Index::Direct(vec![0; cells as usize]),
-            false => Index::Hashed(HashTable::with_capacity(self.count + more), next_review),
+            false => Index::Hashed(Numbers::with_capacity(self.count + more), next_review),
         };
         for first in (0..self.count).step_by(REBUILT_KEYS) {
             let rows = REBUILT_KEYS.min(self.count - first);
@@ -199,9 +203,9 @@ impl Table {
                     places.zip(numbers).for_each(|(place, number)| cells[place as usize] = number + 1);
                 }
                 Index::Hashed(known, _) => {
-                    for (hash, number) in hashes(&tuples, rows).into_iter().zip(numbers) {
-                        known
-                            .insert_unique(Interner::spread(hash), (number, hash), |(_, hash)| Interner::spread(*hash));
+                    for group in hashes(&tuples, rows).chunks(GROUP) {
+                        expect(known, &[], group);
+                        group.iter().for_each(|hash| _ = known.add(*hash, |_| false));
                     }
                 }
             }
@@ -213,6 +217,11 @@ impl Table {
 #[inline(always)]
 fn closed_up(value: i64, skipped_bits: u32) -> i64 {
     (value >> (RUN_BITS + skipped_bits) << RUN_BITS) | (value & ((1 << RUN_BITS) - 1))
+}
+
+#[inline(always)]
+fn expect(known: &Numbers, lanes: &[Lane], hashes: &[u32]) {
+    known.expect(hashes, |number| lanes.iter().for_each(|lane| prefetch(&lane.values[number as usize])));
 }
 
 #[inline(always)]

@@ -3,6 +3,7 @@
 //! New keys are often greater than all old ones, and are then in no part's range. The others are put in order, so that
 //! those of one part are a run, and neighbours share a page of its index.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -104,12 +105,17 @@ impl<F: Fn(RowId) -> bool> Search<'_, '_, F> {
             if run.is_empty() {
                 continue;
             }
-            let mut prober = Prober::new(segment, run.len())?;
-            for (_, place) in run {
-                if self.found[*place].is_none() {
-                    stale += self.note(*place, prober.find(self.keys[*place])?);
-                }
-            }
+            let (found, is_live) = (Cell::from_mut(&mut *self.found).as_slice_of_cells(), &self.is_live);
+            let unfound = run.iter().filter(|(_, place)| found[*place].get().is_none());
+            Prober::new(segment, run.len())?.find(
+                unfound.map(|(_, place)| (self.keys[*place], *place)),
+                |place, row| {
+                    if is_live(row) {
+                        found[place].set(Some(row));
+                        stale += 1;
+                    }
+                },
+            )?;
         }
         Ok(())
     }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use super::contents::{Contents, Extent};
 use super::index_page::{Page, PageBuilder};
@@ -14,8 +15,8 @@ use super::{Segment, filter};
 use crate::codec::key::{Key, Keys, Ranked};
 use crate::{Result, RowId};
 
-/// After this many hits in a row the next key is expected too, and the filter would only be one more visit to memory.
-const HITS_TO_SKIP_THE_FILTER: usize = 2;
+/// Pages are fetched this many at a time before any is searched, so that the waits for memory overlap.
+const PAGES_AT_ONCE: usize = 16;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct IndexLayout {
@@ -64,15 +65,12 @@ impl Segment {
     }
 }
 
-/// Looks keys up in one segment, holding on to the pages that the next key is likely to need.
+/// Looks keys up in one segment.
 pub(crate) struct Prober<'a> {
     segment: &'a Segment,
     contents: Arc<Contents>,
     /// Empty when there are too few keys for them to share pages.
     filter_pages: Vec<Option<Bytes>>,
-    last_page: Option<(usize, Bytes)>,
-    /// How many pages in a row have had the key that they were read for.
-    hits: usize,
 }
 
 impl<'a> Prober<'a> {
@@ -80,31 +78,47 @@ impl<'a> Prober<'a> {
         let contents = segment.contents()?;
         let pages = contents.layout.index.filter_pages.len();
         let filter_pages = vec![None; if expected_keys > pages { pages } else { 0 }];
-        Ok(Self { segment, contents, filter_pages, last_page: None, hits: 0 })
+        Ok(Self { segment, contents, filter_pages })
     }
 
-    /// The row that has `key`, dead or alive.
-    #[inline]
-    pub fn find(&mut self, key: Key<'_>) -> Result<Option<RowId>> {
-        let (ranked, index) = (Ranked::new(key.bytes), &self.contents.layout.index);
-        let begins_by_key = |page| page < index.pages.len() && Ranked::new(index.first_keys.get(page)) <= ranked;
-        let position = match &self.last_page {
-            // A neighbour of the last key is found sooner in its page than in the filter.
-            Some((last, page)) if begins_by_key(*last) && !begins_by_key(last + 1) => Page::new(page).search(key.bytes),
-            _ => self.search(key)?,
-        };
-        Ok(position.map(|position| self.segment.span().start.plus(position)))
-    }
-
-    fn search(&mut self, key: Key<'_>) -> Result<Option<usize>> {
-        let hits = std::mem::take(&mut self.hits);
-        if hits < HITS_TO_SKIP_THE_FILTER && !self.passes_filter(key.hash)? {
-            return Ok(None);
+    /// Gives `found` each of `keys` that a row has, dead or alive, with that row. They are quickest in order.
+    pub fn find<'k, T>(
+        &mut self,
+        keys: impl Iterator<Item = (Key<'k>, T)>,
+        mut found: impl FnMut(T, RowId),
+    ) -> Result<()> {
+        let (contents, first_row) = (Arc::clone(&self.contents), self.segment.span().start);
+        let (index, mut keys, mut uses_filter) = (&contents.layout.index, keys.peekable(), true);
+        let (mut numbers, mut sought) = (SmallVec::<[usize; PAGES_AT_ONCE]>::new(), SmallVec::<[_; 4]>::new());
+        while keys.peek().is_some() {
+            while numbers.len() < PAGES_AT_ONCE
+                && let Some((key, tag)) = keys.next()
+            {
+                let ranked = Ranked::new(key.bytes);
+                let begins_by_key =
+                    |page| page < index.pages.len() && Ranked::new(index.first_keys.get(page)) <= ranked;
+                // A neighbour of the last key is found sooner in its page than in the filter.
+                if !numbers.last().is_some_and(|last| begins_by_key(*last) && !begins_by_key(last + 1)) {
+                    if uses_filter && !self.passes_filter(key.hash)? {
+                        continue;
+                    }
+                    let Some(number) = index.first_keys.count_up_to(ranked).checked_sub(1) else { continue };
+                    numbers.push(number);
+                }
+                sought.push((key.bytes, tag, numbers.len() - 1));
+            }
+            let pages = numbers.drain(..).map(|number| self.segment.page(&contents, index.pages[number]));
+            let pages = pages.collect::<Result<SmallVec<[Bytes; PAGES_AT_ONCE]>>>()?;
+            pages.iter().for_each(|page| Page::touch(page));
+            let (mut rows, count) = (SmallVec::<[_; 4]>::new(), sought.len());
+            rows.extend(
+                sought.drain(..).filter_map(|(key, tag, page)| Some((tag, Page::new(&pages[page]).search(key)?))),
+            );
+            // Where most keys are there, the filter is only one more visit to memory.
+            uses_filter = rows.len() * 2 <= count;
+            rows.into_iter().for_each(|(tag, position)| found(tag, first_row.plus(position)));
         }
-        let index = &self.contents.layout.index;
-        let Some(number) = index.first_keys.count_up_to(Ranked::new(key.bytes)).checked_sub(1) else { return Ok(None) };
-        let (_, page) = self.last_page.insert((number, self.segment.page(&self.contents, index.pages[number])?));
-        Ok(Page::new(page).search(key.bytes).inspect(|_| self.hits = hits + 1))
+        Ok(())
     }
 
     #[inline]

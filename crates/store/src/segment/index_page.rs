@@ -11,6 +11,7 @@
 
 use crate::codec::key::{Ranked, common_bytes, partition_point};
 use crate::codec::{push_signed, push_varint, take_signed, take_varint};
+use crate::prefetch;
 
 const PAGE_BYTES: usize = 4096;
 const GROUP_ENTRIES: usize = 16;
@@ -88,6 +89,12 @@ impl<'a> Page<'a> {
         let [groups, common] = [0, 2].map(|at| usize::from(u16::from_le_bytes([bytes[at], bytes[at + 1]])));
         let (groups, entries) = bytes[4..].split_at(groups * HEAD_BYTES);
         Self { common, groups: groups.as_chunks().0, entries }
+    }
+
+    /// Starts to bring the heads of a page into the processor's cache.
+    #[inline]
+    pub fn touch(bytes: &[u8]) {
+        bytes.iter().step_by(64).take(6).for_each(prefetch);
     }
 
     /// Each key, with its position.

@@ -10,10 +10,9 @@ use arrow::array::{
 };
 use arrow::buffer::{Buffer, NullBuffer};
 use arrow::datatypes::DataType;
-use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::{GROUP, Numbers, prefetch};
 use crate::{Error, Result};
 
 /// Drawn anew by each process, so that nobody can choose values that collide.
@@ -103,9 +102,13 @@ fn is_long(view: u128) -> bool {
     view as u32 > INLINE_BYTES
 }
 
+#[inline(always)]
+fn prefetch_ends(bytes: &[u8]) {
+    bytes.first().into_iter().chain(bytes.last()).for_each(prefetch);
+}
+
 pub struct Interner {
-    /// A number, and half of its value's hash, so that growing reads no value.
-    numbers: HashTable<(u32, u32)>,
+    numbers: Numbers,
     values: Values,
     seed: u64,
 }
@@ -120,12 +123,14 @@ struct Values {
 impl Values {
     #[inline(always)]
     fn is(&self, number: u32, cell: Cell<'_>) -> bool {
+        cell.is(Cell { view: self.views[number as usize], long: self.long(number) })
+    }
+
+    #[inline(always)]
+    fn long(&self, number: u32) -> &[u8] {
         let view = self.views[number as usize];
-        if !is_long(view) {
-            return view == cell.view;
-        }
         let ByteView { length, buffer_index, offset, .. } = view.into();
-        self.pages[buffer_index as usize][offset as usize..][..length as usize] == *cell.long
+        if is_long(view) { &self.pages[buffer_index as usize][offset as usize..][..length as usize] } else { &[] }
     }
 
     fn push(&mut self, cell: Cell<'_>) {
@@ -146,44 +151,63 @@ impl Values {
 
 impl Default for Interner {
     fn default() -> Self {
-        Self { numbers: HashTable::new(), values: Values::default(), seed: *HASH_SEED }
+        Self { numbers: Numbers::with_capacity(0), values: Values::default(), seed: *HASH_SEED }
     }
 }
 
 impl Interner {
     pub fn count(&self) -> usize {
-        self.numbers.len()
+        self.numbers.count()
     }
 
     pub fn bytes(&self) -> usize {
-        self.numbers.allocation_size() + self.values.page_bytes + self.values.views.capacity() * size_of::<u128>()
-    }
-
-    /// A hash of 64 bits from one of 32. The table uses both of its ends.
-    #[inline(always)]
-    pub fn spread(hash: u32) -> u64 {
-        u64::from(hash).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+        self.numbers.bytes() + self.values.page_bytes + self.values.views.capacity() * size_of::<u128>()
     }
 
     #[inline(always)]
     pub fn add(&mut self, cell: Cell<'_>) -> u32 {
-        let (hash, next) = (cell.hash(self.seed) as u32, self.numbers.len() as u32);
-        let same = |known: &(u32, u32)| known.1 == hash && self.values.is(known.0, cell);
-        match self.numbers.entry(Self::spread(hash), same, |known| Self::spread(known.1)) {
-            Entry::Occupied(known) => known.get().0,
-            Entry::Vacant(free) => {
-                free.insert((next, hash));
-                self.values.push(cell);
-                next
-            }
-        }
+        self.add_hashed(cell, cell.hash(self.seed) as u32)
     }
 
-    #[inline]
-    pub fn find(&self, cell: Cell<'_>) -> Option<u32> {
-        let hash = cell.hash(self.seed) as u32;
-        let same = |known: &(u32, u32)| known.1 == hash && self.values.is(known.0, cell);
-        self.numbers.find(Self::spread(hash), same).map(|known| known.0)
+    pub fn add_all(&mut self, cells: &[Cell<'_>]) -> Vec<u32> {
+        let mut numbers = Vec::with_capacity(cells.len());
+        for cells in cells.chunks(GROUP) {
+            let hashes = self.expect(cells);
+            numbers.extend(cells.iter().zip(hashes).map(|(cell, hash)| self.add_hashed(*cell, hash)));
+        }
+        numbers
+    }
+
+    /// A value that was never added gets a number that none has.
+    pub fn find_all(&self, cells: &[Cell<'_>]) -> Vec<u32> {
+        let find = |(cell, hash): (&Cell<'_>, u32)| self.numbers.find(hash, |number| self.values.is(number, *cell));
+        let mut numbers = Vec::with_capacity(cells.len());
+        for cells in cells.chunks(GROUP) {
+            numbers.extend(cells.iter().zip(self.expect(cells)).map(|it| find(it).unwrap_or(self.count() as u32)));
+        }
+        numbers
+    }
+
+    #[inline(always)]
+    fn add_hashed(&mut self, cell: Cell<'_>, hash: u32) -> u32 {
+        let (number, is_new) = self.numbers.add(hash, |number| self.values.is(number, cell));
+        if is_new {
+            self.values.push(cell);
+        }
+        number
+    }
+
+    /// Prepares to look a group of values up, and gives their hashes.
+    fn expect(&self, cells: &[Cell<'_>]) -> [u32; GROUP] {
+        let (mut hashes, mut likely, mut count) = ([0; GROUP], [0; GROUP], 0);
+        cells.iter().for_each(|cell| prefetch_ends(cell.long));
+        hashes.iter_mut().zip(cells).for_each(|(hash, cell)| *hash = cell.hash(self.seed) as u32);
+        self.numbers.expect(&hashes[..cells.len()], |number| {
+            prefetch(&self.values.views[number as usize]);
+            (likely[count], count) = (number, count + 1);
+        });
+        likely[..count].iter().for_each(|number| prefetch_ends(self.values.long(*number)));
+        hashes
     }
 
     /// The values, which were the [`Cells`] of arrays of this type, and after them one NULL if it is asked for.

@@ -11,12 +11,13 @@ mod dictionary;
 mod gather;
 mod integers;
 mod interner;
+mod numbers;
 mod simd;
 
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, UInt32Array};
-use arrow::buffer::NullBuffer;
+use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::compute::{concat, sort_to_indices, take};
 use arrow::datatypes::DataType;
 use tricklehouse_types::{ColumnReader, Value};
@@ -26,7 +27,8 @@ pub(crate) use dictionary::Dictionary;
 pub(crate) use gather::Run;
 pub use integers::Integers;
 pub use interner::{Cell, Cells, HASH_SEED, Interner};
-pub use simd::{map, vectorized, zip};
+pub use numbers::{GROUP, Numbers};
+pub use simd::{map, prefetch, vectorized, zip};
 
 use crate::stage::compact;
 use crate::{Result, decoded_bytes, each_width};
@@ -129,7 +131,10 @@ impl Vector {
         let nulls = match self {
             Self::Integers(integers) => integers.nulls.clone(),
             Self::Coded { dictionary, .. } if !dictionary.is_nullable() => None,
-            _ => self.to_arrow()?.logical_nulls(),
+            Self::Coded { dictionary, codes } => dictionary.logical_nulls().map(|valid| {
+                each_width!(codes, codes => BooleanBuffer::collect_bool(codes.len(), |row| valid.is_valid(codes[row] as usize))).into()
+            }),
+            Self::Arrow(array) => array.logical_nulls(),
         };
         Ok(nulls.filter(|nulls| nulls.null_count() > 0))
     }

@@ -17,6 +17,19 @@ pub fn vectorized<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
+/// Asks for `value` to be brought into the processor's cache, and does not wait for it.
+#[inline(always)]
+#[allow(unsafe_code)]
+pub fn prefetch<T>(value: &T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every such processor has the instruction, which reads nothing that the program can see.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(std::ptr::from_ref(value).cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = value;
+}
+
 /// `function` of each value.
 #[inline]
 pub fn map<T: Copy, R: Copy + Default>(values: &[T], function: impl Fn(T) -> R) -> Vec<R> {
