@@ -50,6 +50,7 @@ def main() -> None:
         own = names.add_parser(name, help=summary, description=summary)
         own.add_argument("--scale", type=float, default=1, help="the share of the full size to run at (1)")
         own.add_argument("--seed", type=int, default=1, help="of every random choice (1)")
+        own.add_argument("--budget", metavar="SIZE", help="our server's --memory, in place of its default")
         experiment.add_options(own)
     options = parser.parse_args()
     for name, value in vars(options).items():

@@ -99,6 +99,8 @@ class Server(Database):
 @contextmanager
 def opened(options: argparse.Namespace, *flags: str) -> Iterator[Server]:
     """A started server. After a run without a failure it must stop cleanly, and its files must pass `verify`."""
+    if options.budget and "--memory" not in flags:
+        flags += ("--memory", options.budget)
     with cache.scratch(options.cache, "server") as folder:
         server = Server(options.programs / "tricklehouse", folder, flags)
         try:

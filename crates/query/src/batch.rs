@@ -58,6 +58,19 @@ impl Batch {
         }
     }
 
+    /// The same rows, holding on to little more memory than they need.
+    pub fn detached(self) -> Result<Self> {
+        let columns = self.columns.into_iter().map(|(slot, vector)| Ok((slot, vector.detached()?)));
+        Ok(Self { rows: self.rows, columns: columns.collect::<Result<_>>()? })
+    }
+
+    /// Of detached rows. An array may be a slice of a large one that another operator answers for.
+    pub fn bytes(&self) -> usize {
+        let bytes =
+            |vector: &Vector| if let Vector::Arrow(_) = vector { vector.decoded_bytes() } else { vector.bytes() };
+        self.columns.iter().map(|(_, vector)| bytes(vector)).sum()
+    }
+
     /// The column in the first slot of each pair, in the second.
     pub fn renamed(&self, slots: &[(Slot, Slot)]) -> Result<Self> {
         let columns = slots.iter().map(|(from, to)| Ok((*to, self.column(*from)?.clone())));

@@ -31,6 +31,7 @@ mod sessions;
 mod syntax;
 mod table;
 mod term;
+mod thrift;
 mod window;
 
 pub use datafusion::catalog::TableProvider;

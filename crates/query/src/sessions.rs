@@ -8,8 +8,6 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::Arc;
 
-use datafusion::common::Result as DataFusionResult;
-use datafusion::config::ConfigOptions;
 use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
 use datafusion::execution::memory_pool::{MemoryLimit, MemoryPool};
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
@@ -19,7 +17,6 @@ use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_optimizer::aggregate_statistics::AggregateStatistics;
 use datafusion::physical_optimizer::limited_distinct_aggregation::LimitedDistinctAggregation;
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
-use datafusion::physical_plan::ExecutionPlan;
 use datafusion::prelude::SessionConfig;
 use tricklehouse_types::Result;
 
@@ -27,6 +24,7 @@ use crate::error::Translate;
 use crate::optimize;
 use crate::pipeline::BuildPipelines;
 use crate::restrain::Restrain;
+use crate::thrift::OneThread;
 
 /// The spill files that are merged at once. Left alone, one merge takes all memory and starves the next.
 const MERGE_FAN_IN: usize = 8;
@@ -98,29 +96,4 @@ fn config(limit: &MemoryLimit) -> Result<SessionConfig> {
     let set_aside = &mut options.execution.sort_spill_reservation_bytes;
     *set_aside = (thread_bytes / 16).min(*set_aside);
     Ok(config.with_batch_size((thread_bytes / BYTES_FOR_EACH_BATCH_ROW).clamp(*BATCH_ROWS.start(), *BATCH_ROWS.end())))
-}
-
-/// DataFusion's rules, told that there is one partition. Its planner must be told otherwise, or it would
-/// not choose sort-merge joins.
-#[derive(Debug)]
-struct OneThread;
-
-impl PhysicalOptimizerRule for OneThread {
-    fn optimize(
-        &self,
-        plan: Arc<dyn ExecutionPlan>,
-        options: &ConfigOptions,
-    ) -> DataFusionResult<Arc<dyn ExecutionPlan>> {
-        let mut options = options.clone();
-        options.execution.target_partitions = 1;
-        PhysicalOptimizer::new().rules.iter().try_fold(plan, |plan, rule| rule.optimize(plan, &options))
-    }
-
-    fn name(&self) -> &str {
-        "one_thread"
-    }
-
-    fn schema_check(&self) -> bool {
-        true
-    }
 }

@@ -27,6 +27,8 @@ struct About {
     origin: (Slot, f64),
     scan: Option<(Arc<Scan>, usize)>,
     distinct: OnceCell<f64>,
+    /// The key of its table, if it is one of the other columns.
+    fixed_by: Option<Vec<Slot>>,
 }
 
 impl Slots {
@@ -35,7 +37,7 @@ impl Slots {
         let first = self.0.len();
         for (name, data_type) in columns {
             let (name, origin) = (name.to_owned(), (Slot(first), rows));
-            self.0.push(About { name, data_type, origin, scan: None, distinct: OnceCell::new() });
+            self.0.push(About { name, data_type, origin, scan: None, distinct: OnceCell::new(), fixed_by: None });
         }
         (first..self.0.len()).map(Slot).collect()
     }
@@ -46,8 +48,17 @@ impl Slots {
 
     pub fn add_scan(&mut self, scan: &Arc<Scan>, schema: &Schema) -> Vec<Slot> {
         let slots = self.add_all(schema, scan.table_rows() as f64);
-        slots.iter().enumerate().for_each(|(output, slot)| self.0[slot.0].scan = Some((Arc::clone(scan), output)));
+        let key = scan.key().map(|key| key.into_iter().map(|output| slots[output]).collect::<Vec<_>>());
+        for (output, slot) in slots.iter().enumerate() {
+            self.0[slot.0].scan = Some((Arc::clone(scan), output));
+            self.0[slot.0].fixed_by = key.clone().filter(|key| !key.contains(slot));
+        }
         slots
+    }
+
+    /// Whether rows that agree in all of `slots` must agree in this one.
+    pub fn is_fixed_by(&self, slot: Slot, slots: &[Slot]) -> bool {
+        self.0[slot.0].fixed_by.as_ref().is_some_and(|key| key.iter().all(|part| slots.contains(part)))
     }
 
     /// `slot` has values of the same kind as `other`, and no more of them.

@@ -277,9 +277,11 @@ impl Lowering<'_> {
         let mut slots = outputs.clone();
         slots.sort_unstable();
         slots.dedup();
-        let rows = self.slots.groups(&slots, input.expected_rows)?;
-        let keys = slots.clone();
-        let sets = aggregate.group_expr().has_grouping_set().then(|| {
+        let has_sets = aggregate.group_expr().has_grouping_set();
+        let (carried, keys): (Vec<_>, Vec<_>) =
+            slots.iter().partition(|slot| !has_sets && self.slots.is_fixed_by(**slot, &slots));
+        let rows = self.slots.groups(&keys, input.expected_rows)?;
+        let sets = has_sets.then(|| {
             // The keys, then the set's id.
             let fields = aggregate.schema().fields()[..=outputs.len()].to_vec();
             slots = self.slots.add_all(&Schema::new(fields.clone()), rows);
@@ -300,7 +302,7 @@ impl Lowering<'_> {
             slots.push(slot);
         }
         let twins = computed.map(|computed| (computed, outputs.clone()));
-        let aggregate = Aggregate { input, keys, calls: calls.into(), sets, twins };
+        let aggregate = Aggregate { input, keys, carried, calls: calls.into(), sets, twins };
         Ok((Node::new(Operator::Aggregate(Box::new(aggregate)), slots, rows), outputs))
     }
 

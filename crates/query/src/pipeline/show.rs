@@ -66,7 +66,10 @@ impl Pipeline {
                 let sets =
                     aggregate.sets.as_ref().map_or_else(String::new, |sets| format!(", sets={}", sets.absent.len()));
                 let shared = if aggregate.twins.is_some() { ", shared" } else { "" };
-                format!("Aggregate: by=[{}]{sets}, calls=[{calls}]{shared}", list(&mut aggregate.keys.iter().map(name)))
+                format!(
+                    "Aggregate: by=[{}]{sets}, calls=[{calls}]{shared}",
+                    list(&mut aggregate.keys.iter().chain(&aggregate.carried).map(name))
+                )
             }
         };
         Line::Own { text, expected_rows: node.expected_rows, given_rows: node.given_rows.load(Relaxed) }

@@ -114,6 +114,12 @@ impl Scan {
         ScanIdentity { source: self.source.identity(), outputs, conjuncts, limit: self.limit }
     }
 
+    /// The outputs that tell the rows apart, if some do.
+    pub fn key(&self) -> Option<Vec<usize>> {
+        let key = Some(self.source.key()).filter(|key| !key.is_empty())?;
+        key.iter().map(|column| self.outputs.iter().position(|output| output == column)).collect()
+    }
+
     pub fn has_limit(&self) -> bool {
         self.limit.is_some()
     }

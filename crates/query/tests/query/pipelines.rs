@@ -151,6 +151,7 @@ impl Writer {
             "@.id",
             "extract(month FROM @.day)",
             "length(@.word)",
+            "@.id, @.note, @.price",
         ];
         let calls = [
             "count(*)",
@@ -199,7 +200,8 @@ fn outcome(fixture: &Fixture, sql: &str, thrifty: bool) -> Result<Vec<String>, S
 fn any_joins_and_aggregates_give_what_datafusion_gives() {
     let (fixture, mut answered) = (tables(), 0);
     let queries = 120 * std::env::var("TRICKLEHOUSE_TEST_SEEDS").map_or(1, |times| times.parse().unwrap());
-    for seed in 0..queries {
+    // The last four met faults of DataFusion's sort-merge joins.
+    for seed in (0..queries).chain([324, 479, 1306, 2993]) {
         let sql = Writer(StdRng::seed_from_u64(seed)).query();
         let (given, expected) = (outcome(&fixture, &sql, false), outcome(&fixture, &sql, true));
         let differing =
@@ -245,8 +247,9 @@ fn groups_too_many_for_one_thread_are_each_given_once() {
                    nullif('a text for each two rows, ' || n / 2, 'a text for each two rows, 5000') AS name";
     let table = fixture.create("t", 1, &format!("SELECT {columns} FROM generate_series(1, 300000) n"));
     fixture.store.pack(table).unwrap();
-    for keys in ["dense", "round", "name", "n % 3, name, dense", "ROLLUP (n % 3, dense)"] {
-        let groups = format!("SELECT count(*) AS rows, sum(n) AS total, max(name) AS last FROM t GROUP BY {keys}");
+    for keys in ["dense", "round", "name", "n % 3, name, dense", "ROLLUP (n % 3, dense)", "n, name"] {
+        let last = if keys == "n, name" { "name" } else { "max(name)" };
+        let groups = format!("SELECT count(*) AS rows, sum(n) AS total, {last} AS last FROM t GROUP BY {keys}");
         let sql = format!("SELECT rows, count(*), sum(total % 1009), min(last) FROM ({groups}) g GROUP BY 1");
         assert_eq!(outcome(&fixture, &sql, false), outcome(&fixture, &sql, true), "{sql}");
     }
@@ -286,4 +289,13 @@ fn an_aggregate_that_comes_twice_is_computed_once_and_one_that_differs_is_not() 
         let sql = format!("SELECT * FROM {volatile} a FULL JOIN {volatile} b USING (dense)");
         assert!(!fixture.explain(&sql, false).contains(", shared"), "{sql}");
     }
+}
+
+#[test]
+fn a_sort_merge_join_tests_a_column_that_it_does_not_give() {
+    let fixture = Fixture::new();
+    fixture.create("t", 1, "SELECT n AS id, n % 2 AS odd, 7 AS seven FROM generate_series(1, 4) n");
+    let sql = "SELECT a.id, a.seven, b.id, b.seven FROM t a LEFT JOIN t b ON a.id = b.id AND (a.odd = 1 OR b.odd = 1)";
+    let matched = |rows: Vec<String>| rows.iter().filter(|row| row.ends_with('7')).count();
+    assert_eq!([false, true].map(|thrifty| outcome(&fixture, sql, thrifty).map(matched)), [Ok(2), Ok(2)]);
 }

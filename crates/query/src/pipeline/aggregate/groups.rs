@@ -16,6 +16,7 @@ use crate::keys::{Keys, Router};
 #[derive(Clone)]
 pub struct Layout {
     pub keys: Vec<(Slot, DataType)>,
+    pub carried: Vec<Slot>,
     pub calls: Arc<[Call]>,
     /// Whether the calls' states are those of groups. They are for the grand total of grouping sets too.
     pub is_grouped: bool,
@@ -25,6 +26,8 @@ pub struct Layout {
 pub struct Groups {
     layout: Layout,
     pub keys: Keys,
+    /// The carried columns of the groups, in pieces, and their bytes.
+    carried: (Vec<Batch>, usize),
     states: Vec<State>,
     reservation: MemoryReservation,
 }
@@ -42,6 +45,7 @@ impl Layout {
         let keys = Keys::new(self.keys.iter().map(|(_, data_type)| data_type.clone()));
         Ok(Groups {
             keys: if let Some(router) = router { keys.of_shard(router) } else { keys },
+            carried: Default::default(),
             states: self.calls.iter().map(|call| call.start(self.is_grouped)).collect::<Result<_>>()?,
             reservation: MemoryConsumer::new("An aggregate's groups").register(&self.memory),
             layout: self.clone(),
@@ -94,29 +98,58 @@ impl Groups {
     }
 
     pub fn add(&mut self, feed: &Feed) -> Result<()> {
+        let before = self.count();
         let (groups, count) = (self.keys.add(&self.layout.keys_of(feed)?, feed.rows().rows)?, self.count());
+        if count > before && !self.layout.carried.is_empty() {
+            self.carry(feed.rows(), &groups, before as u32)?;
+        }
         for (at, state) in self.states.iter_mut().enumerate() {
             match feed {
                 Feed::Rows(rows) => self.layout.calls[at].update(state, rows, &groups, count)?,
                 Feed::Partial(_, partials) => state.merge(&partials[at], &groups, count)?,
             }
         }
-        self.reservation.try_resize(self.keys.bytes() + self.states.iter().map(State::bytes).sum::<usize>()).translate()
+        let states: usize = self.states.iter().map(State::bytes).sum();
+        self.reservation.try_resize(self.keys.bytes() + self.carried.1 + states).translate()
+    }
+
+    /// Keeps the first row of each group from `next` on.
+    fn carry(&mut self, rows: &Batch, groups: &[u32], mut next: u32) -> Result<()> {
+        let is_first = |row: &u32| {
+            let is_first = groups[*row as usize] == next;
+            next += u32::from(is_first);
+            is_first
+        };
+        let firsts: Vec<u32> = (0..rows.rows as u32).filter(is_first).collect();
+        let kept = rows.take(&self.layout.carried, &firsts.into()).detached()?;
+        self.carried.1 += kept.bytes();
+        self.carried.0.push(kept);
+        Ok(())
+    }
+
+    fn take_carried(&mut self) -> Result<Vec<(Slot, Vector)>> {
+        let pieces = std::mem::take(&mut self.carried.0);
+        let whole = |slot: &Slot| {
+            let pieces = pieces.iter().map(|piece| piece.column(*slot)).collect::<Result<Vec<_>>>()?;
+            Ok((*slot, Vector::concat(&pieces)?))
+        };
+        self.layout.carried.iter().filter(|_| !pieces.is_empty()).map(whole).collect()
     }
 
     /// For other groups to take in, with the memory that it holds until then.
-    pub fn into_partial(self) -> Result<(Feed, MemoryReservation)> {
-        let rows = self.count();
+    pub fn into_partial(mut self) -> Result<(Feed, MemoryReservation)> {
+        let (rows, carried) = (self.count(), self.take_carried()?);
         let columns = self.keys.into_columns(|_| true)?.into_iter().map(|(at, key)| (self.layout.keys[at].0, key));
         let states = self.states.into_iter().map(|state| state.into_partial(rows)).collect::<Result<_>>()?;
-        Ok((Feed::Partial(Batch { rows, columns: columns.collect() }, states), self.reservation))
+        Ok((Feed::Partial(Batch { rows, columns: columns.chain(carried).collect() }, states), self.reservation))
     }
 
     /// The results, with those keys that are `wanted`.
-    pub fn finish(self, wanted: &[Slot]) -> Result<(Batch, MemoryReservation)> {
+    pub fn finish(mut self, wanted: &[Slot]) -> Result<(Batch, MemoryReservation)> {
+        let carried = self.take_carried()?;
         let (rows, Layout { keys, calls, .. }) = (self.count(), &self.layout);
         let columns = self.keys.into_columns(|at| wanted.contains(&keys[at].0))?;
-        let mut columns: Vec<_> = columns.into_iter().map(|(at, key)| (keys[at].0, key)).collect();
+        let mut columns: Vec<_> = columns.into_iter().map(|(at, key)| (keys[at].0, key)).chain(carried).collect();
         for (call, state) in calls.iter().zip(self.states) {
             columns.push((call.slot, state.finish(rows)?));
         }

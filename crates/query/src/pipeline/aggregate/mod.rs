@@ -24,6 +24,8 @@ pub struct Aggregate {
     pub input: Node,
     /// Without `sets` they keep their slots, so that a hint on one goes on to the input.
     pub keys: Vec<Slot>,
+    /// More keys, which the others fix. They are taken from the first row of each group.
+    pub carried: Vec<Slot>,
     pub calls: Arc<[Call]>,
     pub sets: Option<Sets>,
     /// If the query has the same aggregate elsewhere: their result, and this one's slot for each of its columns.
@@ -50,9 +52,12 @@ impl Aggregate {
     }
 
     async fn compute(&self, run: &Run, wanted: Vec<Slot>, hints: &[Hint]) -> Result<Arc<[Finished]>> {
-        let read: Vec<_> = self.keys.iter().copied().chain(self.calls.iter().flat_map(Call::slots)).collect();
+        let carried: Vec<_> = self.carried.iter().copied().filter(|slot| wanted.contains(slot)).collect();
+        let read: Vec<_> =
+            self.keys.iter().chain(&carried).copied().chain(self.calls.iter().flat_map(Call::slots)).collect();
         let layout = Layout {
             keys: run.typed(&self.keys),
+            carried,
             calls: Arc::clone(&self.calls),
             is_grouped: !self.keys.is_empty(),
             memory: Arc::clone(run.task.memory_pool()),

@@ -8,7 +8,6 @@ use std::sync::Arc;
 
 use datafusion::common::JoinType;
 use futures::TryStreamExt;
-use tricklehouse_store::{Vector, decoded_bytes};
 use tricklehouse_types::Result;
 
 use self::probe::Probe;
@@ -145,14 +144,11 @@ impl Join {
 
 async fn gather(mut flow: Flow, held: Vec<Slot>, reservation: Arc<table::Reservation>) -> Result<Vec<Batch>> {
     let mut batches = Vec::new();
-    while let Some(Batch { rows, columns }) = flow.try_next().await? {
-        let kept = columns.into_iter().filter(|(slot, _)| held.contains(slot));
-        let columns = kept.map(|(slot, vector)| Ok((slot, vector.detached()?))).collect::<Result<Vec<_>>>()?;
-        // An array may be a slice of a large one that another operator answers for.
-        let bytes =
-            |vector: &Vector| if let Vector::Arrow(array) = vector { decoded_bytes(array) } else { vector.bytes() };
-        reservation.try_grow(columns.iter().map(|(_, vector)| bytes(vector)).sum()).translate()?;
-        batches.push(Batch { rows, columns });
+    while let Some(mut rows) = flow.try_next().await? {
+        rows.columns.retain(|(slot, _)| held.contains(slot));
+        let rows = rows.detached()?;
+        reservation.try_grow(rows.bytes()).translate()?;
+        batches.push(rows);
     }
     Ok(batches)
 }
