@@ -130,7 +130,7 @@ impl Codec {
         {
             return Ok(Values::Coded(
                 Arc::clone(dictionary),
-                each_width!(codes, codes => map(codes, |code| code as u16)),
+                each_width!(codes, codes => map(codes, |code| i64::from(code) as u16)),
             ));
         }
         let array = present.to_arrow()?;
