@@ -44,7 +44,7 @@ pub use engine::Engine;
 pub use memory::memory_pool;
 pub use plan::{Batches, Plan};
 pub use scan::{changes, recent, table, table_with_row_ids};
-pub use scope::{Catalog, DEFAULT_SCHEMA, Input, Parameters, Scope, Target};
+pub use scope::{Catalog, DEFAULT_SCHEMA, Input, Parameters, Scope, Target, View};
 pub use syntax::depth::{check_size, make_shallow};
 pub use syntax::grammar::Grammar;
 pub use syntax::names::{column_name, identifier};

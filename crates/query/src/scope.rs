@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use datafusion::catalog::TableProvider;
 use datafusion::common::ScalarValue;
+use datafusion::sql::sqlparser::ast;
 use tricklehouse_types::{Result, SqlType, Value};
 
 pub const DEFAULT_SCHEMA: &str = "public";
@@ -25,6 +26,21 @@ pub trait Catalog: Send + Sync {
     /// The table of this name, or the error 42P01.
     fn table(&self, schema: Option<&str>, name: &str) -> Result<Arc<dyn TableProvider>>;
 
+    /// The view of this name. It is asked for before the table.
+    fn view(&self, _schema: Option<&str>, _name: &str) -> Result<Option<View>> {
+        Ok(None)
+    }
+
+    /// For `current_setting`. The name is in lower case.
+    fn setting(&self, _name: &str) -> Option<String> {
+        None
+    }
+
+    /// The schemas that exist of those in which a bare name is looked for.
+    fn search_path(&self) -> Vec<String> {
+        vec![DEFAULT_SCHEMA.to_owned()]
+    }
+
     /// The schema of a table that was found under `written`.
     fn schema_of<'a>(&self, written: Option<&'a str>) -> &'a str {
         written.unwrap_or(DEFAULT_SCHEMA)
@@ -35,6 +51,15 @@ pub trait Catalog: Send + Sync {
     /// Each argument has the Arrow type of its [`SqlType`]: `'t'` is a `Utf8View`, and `41` an `Int32`.
     /// While a statement is only described, a parameter is a NULL.
     fn table_function(&self, name: &str, arguments: &[ScalarValue]) -> Result<Option<Arc<dyn TableProvider>>>;
+}
+
+/// A stored query, which is read as a subquery that sees nothing of the statement around it.
+pub struct View {
+    pub query: ast::Query,
+    /// The names of its first columns. The others keep the query's.
+    pub columns: Vec<String>,
+    /// What the names in the query mean.
+    pub catalog: Arc<dyn Catalog>,
 }
 
 /// What is known of `$1`, `$2` and so on.

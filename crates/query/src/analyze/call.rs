@@ -2,17 +2,14 @@
 
 use datafusion::logical_expr::Expr;
 use datafusion::sql::sqlparser::ast::{self, DuplicateTreatment, FunctionArg, FunctionArgExpr, FunctionArguments};
-use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value};
+use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
 
 use super::typed::{Kind, Typed};
 use super::{Analyzer, refuse, window};
 use crate::functions::arithmetic::Arithmetic;
 use crate::functions::cast::{Coercion, is_integer, is_text};
-use crate::functions::time::MICROS_PER_DAY;
 use crate::functions::{LACKING, Overload, aggregate, math, order, stock, text, usual_name};
 use crate::syntax::names::built_in;
-
-const VERSION: &str = concat!("PostgreSQL 18.0 (Tricklehouse ", env!("CARGO_PKG_VERSION"), ")");
 
 /// A call's syntax, taken apart.
 pub struct Call<'a> {
@@ -97,6 +94,8 @@ impl Analyzer<'_> {
     pub(super) fn try_call(&mut self, name: &str, mut arguments: Vec<Typed>) -> Result<Option<Typed>> {
         match (name, arguments.len()) {
             (_, 0) if let Some(value) = self.session_value(name) => Ok(Some(value)),
+            ("current_setting", 1 | 2) => self.current_setting(arguments),
+            ("current_schemas", 1) => self.current_schemas(arguments),
             ("coalesce", 1..) => self.coalesce(arguments).map(Some),
             ("nullif", 2) => self.null_if(arguments.remove(0), arguments.remove(0)).map(Some),
             ("mod", 2) => self.arithmetic(Arithmetic::Remainder, arguments.remove(0), arguments.remove(0)),
@@ -134,26 +133,6 @@ impl Analyzer<'_> {
     pub(super) fn coerce_arguments(&mut self, overload: &Overload, arguments: Vec<Typed>) -> Result<Vec<Expr>> {
         let taken = arguments.into_iter().zip(overload.arguments);
         taken.map(|(argument, to)| self.coerce(argument, *to, Coercion::Implicit)).collect()
-    }
-
-    fn session_value(&mut self, name: &str) -> Option<Typed> {
-        let now = self.scope.now_micros;
-        let (value, sql_type) = match name {
-            "version" => return Some(Typed::constant(VERSION.into(), SqlType::Text)),
-            "current_schema" => return Some(Typed::constant("public".into(), SqlType::Text)),
-            "current_database" | "current_catalog" => return Some(Typed::constant("main".into(), SqlType::Text)),
-            "now" | "current_timestamp" | "transaction_timestamp" => (Value::Int(now), SqlType::TimestampTz),
-            "localtimestamp" => (Value::Int(now), SqlType::Timestamp),
-            "current_date" => (Value::Int(now.div_euclid(MICROS_PER_DAY)), SqlType::Date),
-            "localtime" => (Value::Int(now.rem_euclid(MICROS_PER_DAY)), SqlType::Time),
-            "current_commit" => (Value::Int(self.scope.commit as i64), SqlType::BigInt),
-            "current_user" | "session_user" | "current_role" | "user" => {
-                (self.scope.user.as_ref().into(), SqlType::Text)
-            }
-            _ => return None,
-        };
-        self.reads_scope = true;
-        Some(Typed::constant(value, sql_type))
     }
 
     /// A function such as `round`, whose result keeps a scale that follows from its arguments.

@@ -123,8 +123,11 @@ impl Analyzer<'_> {
             }
             None => {
                 let label = alias.map_or(table.clone(), |alias| identifier(&alias.name));
-                let mut relation = self.scan(&label, self.scope.catalog.table(schema, table)?)?;
-                let schema: Arc<str> = self.scope.catalog.schema_of(schema).into();
+                let mut relation = match self.catalog.view(schema, table)? {
+                    Some(view) => self.view(table, view)?,
+                    None => self.scan(&label, self.catalog.table(schema, table)?)?,
+                };
+                let schema: Arc<str> = self.catalog.schema_of(schema).into();
                 relation.entries.iter_mut().for_each(|entry| entry.schema = Some(Arc::clone(&schema)));
                 relation
             }
@@ -146,7 +149,7 @@ impl Analyzer<'_> {
         let constants =
             |exprs: Vec<_>| exprs.iter().map(|expr| evaluate_constant(PLACE, expr)).collect::<Result<Vec<_>>>();
         let given = constants(arguments.iter().map(|argument| argument.expr.clone()).collect())?;
-        if let Some(provider) = self.scope.catalog.table_function(&name, &given)? {
+        if let Some(provider) = self.catalog.table_function(&name, &given)? {
             for (at, argument) in arguments.into_iter().enumerate() {
                 // The catalog's functions take a table's name, and then commits.
                 if at > 0 && matches!(argument.kind, Kind::Parameter(_)) {

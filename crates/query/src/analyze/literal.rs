@@ -21,7 +21,7 @@ impl Analyzer<'_> {
             ast::Value::Boolean(value) => Ok(Typed::constant(Value::Boolean(*value), SqlType::Boolean)),
             ast::Value::Null => Ok(Typed::untyped(None)),
             ast::Value::Placeholder(name) => match name.strip_prefix('$').and_then(|number| number.parse().ok()) {
-                Some(number @ 1..=MAX_PARAMETERS) => self.parameter(number - 1),
+                Some(number @ 1..=MAX_PARAMETERS) if self.view_depth == 0 => self.parameter(number - 1),
                 _ => Err(SqlState::UNDEFINED_PARAMETER.error(format!("there is no parameter {name}"))),
             },
             _ => Ok(Typed::untyped(Some(string(value)?.to_owned()))),

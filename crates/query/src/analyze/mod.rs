@@ -26,10 +26,12 @@ mod operator;
 mod order;
 mod query;
 mod select;
+mod session;
 mod set;
 mod subquery;
 mod subscript;
 mod typed;
+mod view;
 mod window;
 
 use std::collections::HashSet;
@@ -46,7 +48,7 @@ use self::namespace::{Clause, Entry, Level, Relation};
 use self::query::Cte;
 use self::typed::{Kind, Typed};
 use crate::error::Translate;
-use crate::scope::{Input, Scope, Target};
+use crate::scope::{Catalog, Input, Scope, Target};
 use crate::syntax::depth::too_complex;
 use crate::syntax::names::column_name;
 
@@ -84,6 +86,10 @@ struct Rows {
 
 struct Analyzer<'a> {
     scope: &'a Scope,
+    /// Resolves the names of tables: the scope's, or that of the view being read.
+    catalog: Arc<dyn Catalog>,
+    /// How many views are being read, one inside another.
+    view_depth: usize,
     arguments: Arguments<'a>,
     parameters: Vec<Option<SqlType>>,
     level: Level,
@@ -156,6 +162,8 @@ fn analyze<T>(
     loop {
         let mut analyzer = Analyzer {
             scope,
+            catalog: Arc::clone(&scope.catalog),
+            view_depth: 0,
             arguments,
             parameters: declared.clone(),
             level: Level::default(),
@@ -207,11 +215,12 @@ impl Analyzer<'_> {
     }
 
     fn count_copied_node(&mut self) -> datafusion::common::Result<TreeNodeRecursion> {
-        self.copied_nodes += 1;
-        match self.copied_nodes {
-            ..=MAX_COPIED_NODES => Ok(TreeNodeRecursion::Continue),
-            _ => Err(crate::error::raise(too_complex())),
-        }
+        self.count_copied(1).map(|()| TreeNodeRecursion::Continue).map_err(crate::error::raise)
+    }
+
+    fn count_copied(&mut self, nodes: usize) -> Result<()> {
+        self.copied_nodes += nodes;
+        if self.copied_nodes > MAX_COPIED_NODES { Err(too_complex()) } else { Ok(()) }
     }
 }
 

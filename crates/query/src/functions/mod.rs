@@ -42,7 +42,7 @@ const FAMILIES: [&[Overload]; 6] =
 pub const LACKING: &str = "to_char to_date to_number age format make_interval make_time make_timestamp justify_days \
     justify_hours justify_interval clock_timestamp statement_timestamp width_bucket percentile_disc mode unnest \
     string_to_array regexp_match regexp_matches regexp_substr \
-    regexp_split_to_array regexp_split_to_table quote_ident quote_literal current_setting \
+    regexp_split_to_array regexp_split_to_table quote_ident quote_literal \
     set_config nextval pg_sleep to_json to_jsonb json_agg jsonb_agg json_build_object jsonb_build_object \
     json_build_array jsonb_build_array json_object_agg jsonb_object_agg row_to_json array_to_json json_each jsonb_each \
     json_each_text jsonb_each_text json_array_elements jsonb_array_elements json_array_elements_text \

@@ -31,7 +31,7 @@ pub struct Fixture {
 struct Tables(Arc<Snapshot>, HashMap<String, Arc<dyn TableProvider>>);
 
 impl Tables {
-    fn view(&self, name: &str) -> Result<tricklehouse_store::TableView> {
+    fn stored(&self, name: &str) -> Result<tricklehouse_store::TableView> {
         let view = self.0.table_id(&TableName::new("public", name)).and_then(|id| self.0.table(id));
         view.ok_or_else(|| SqlState::UNDEFINED_TABLE.error(format!("relation \"{name}\" does not exist")))
     }
@@ -41,17 +41,31 @@ impl Catalog for Tables {
     fn table(&self, schema: Option<&str>, name: &str) -> Result<Arc<dyn TableProvider>> {
         match (schema, self.1.get(name)) {
             (_, Some(other)) => Ok(Arc::clone(other)),
-            (Some("with_ids"), _) => self.view(name).map(table_with_row_ids),
-            _ => self.view(name).map(table),
+            (Some("with_ids"), _) => self.stored(name).map(table_with_row_ids),
+            _ => self.stored(name).map(table),
         }
+    }
+
+    /// The schema `views` has a view for each query, which is its name. The view `itself` reads itself.
+    fn view(&self, schema: Option<&str>, name: &str) -> Result<Option<View>> {
+        if schema != Some("views") {
+            return Ok(None);
+        }
+        let query = parse(if name == "itself" { "SELECT * FROM views.itself" } else { name })?;
+        let catalog = Arc::new(Self(Arc::clone(&self.0), HashMap::new()));
+        Ok(Some(View { query, columns: vec!["first".into()], catalog }))
+    }
+
+    fn setting(&self, name: &str) -> Option<String> {
+        (name == "datestyle").then(|| "ISO, MDY".into())
     }
 
     fn table_function(&self, name: &str, arguments: &[ScalarValue]) -> Result<Option<Arc<dyn TableProvider>>> {
         Ok(match (name, arguments) {
-            ("recent", [ScalarValue::Utf8View(Some(table))]) => Some(recent(self.view(table)?)),
+            ("recent", [ScalarValue::Utf8View(Some(table))]) => Some(recent(self.stored(table)?)),
             ("changes", [ScalarValue::Utf8View(Some(table)), after]) => {
                 let after = CommitId(after.to_string().parse().unwrap_or(0));
-                Some(changes(self.view(table)?, after, self.0.timeline()))
+                Some(changes(self.stored(table)?, after, self.0.timeline()))
             }
             _ => None,
         })

@@ -115,6 +115,28 @@ fn the_session_is_what_the_scope_says() {
 }
 
 #[test]
+fn settings_come_from_the_catalog() {
+    let fixture = Fixture::new();
+    let sql = "SELECT current_setting('DateStyle'), current_setting('x', true), current_schemas(true)";
+    assert_eq!(fixture.rows(sql), ["ISO, MDY|NULL|{pg_catalog,public}"]);
+    assert_eq!(fixture.try_rows("SELECT current_setting('x')").unwrap_err().state().code(), "42704");
+}
+
+#[test]
+fn a_view_sees_nothing_of_the_statement_around_it() {
+    let fixture = sales();
+    let sql = r#"WITH sales AS (SELECT 0) SELECT v.first, n FROM views."SELECT max(id), count(*) n FROM sales" v"#;
+    assert_eq!(fixture.rows(sql), ["9|9"]);
+    for (sql, state) in [
+        (r#"SELECT (SELECT * FROM views."SELECT id") FROM sales"#, "42703"),
+        (r#"SELECT * FROM views."SELECT $1""#, "42P02"),
+        ("SELECT * FROM views.itself", "54001"),
+    ] {
+        assert_eq!(fixture.try_rows(sql).unwrap_err().state().code(), state, "{sql}");
+    }
+}
+
+#[test]
 fn grouping_by_a_key_fixes_the_other_columns() {
     assert_eq!(sales().rows("SELECT id, amount, count(*) FROM sales GROUP BY id ORDER BY day LIMIT 1"), ["1|1.50|1"]);
 }
