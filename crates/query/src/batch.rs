@@ -64,10 +64,12 @@ impl Batch {
         Ok(Self { rows: self.rows, columns: columns.collect::<Result<_>>()? })
     }
 
-    /// Of detached rows. An array may be a slice of a large one that another operator answers for.
+    /// Of detached rows. An array may be a slice of a large one that another operator answers for, and its rows may
+    /// share one long value.
     pub fn bytes(&self) -> usize {
-        let bytes =
-            |vector: &Vector| if let Vector::Arrow(_) = vector { vector.decoded_bytes() } else { vector.bytes() };
+        let bytes = |vector: &Vector| {
+            if let Vector::Arrow(_) = vector { vector.decoded_bytes().min(vector.bytes()) } else { vector.bytes() }
+        };
         self.columns.iter().map(|(_, vector)| bytes(vector)).sum()
     }
 

@@ -4,9 +4,10 @@ use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
-use arrow::compute::cast;
+use arrow::array::{ArrayRef, AsArray, ListArray, RecordBatch};
+use arrow::compute::{cast, take};
 use arrow::datatypes::{DataType, Schema, SchemaRef, TimeUnit};
+use arrow::error::ArrowError;
 use tricklehouse_types::{Result, SqlError, SqlState};
 
 use super::decoded::{Decoded, Decoding};
@@ -64,6 +65,24 @@ pub(super) fn preferred(data_type: &DataType, is_int96: bool) -> DataType {
     }
 }
 
+/// Arrow's own cast of a dictionary loses the NULLs among its values.
+fn as_preferred(stored: &ArrayRef) -> Result<ArrayRef, ArrowError> {
+    match stored.data_type() {
+        DataType::Dictionary(..) => {
+            let dictionary = stored.as_any_dictionary();
+            take(&as_preferred(dictionary.values())?, dictionary.keys(), None)
+        }
+        DataType::List(element) | DataType::LargeList(element) => {
+            let (element, offsets, values, nulls) =
+                cast(stored, &DataType::List(Arc::clone(element)))?.as_list::<i32>().clone().into_parts();
+            let values = as_preferred(&values)?;
+            let element = element.as_ref().clone().with_data_type(values.data_type().clone()).with_nullable(true);
+            Ok(Arc::new(ListArray::try_new(Arc::new(element), offsets, values, nulls)?))
+        }
+        other => cast(stored, &preferred(other, false)),
+    }
+}
+
 /// For each field, the position of its column in the file and the way to decode it. Columns that a
 /// writer adds, such as pandas's index, begin with an underscore and may be left over.
 fn sources(schema: &Schema, fields: &[Field]) -> Result<Vec<(usize, Decoding)>> {
@@ -114,7 +133,7 @@ impl<F: FnMut() -> Result<Option<RecordBatch>>> Reader<F> {
         let Some(rows) = (self.input)()? else { return Ok(false) };
         let decode = |(position, decoding): &(usize, Decoding)| {
             let stored = rows.column(*position);
-            self.format.guarded(|| decoding.decode(&cast(stored, &preferred(stored.data_type(), false))?))
+            self.format.guarded(|| decoding.decode(&as_preferred(stored)?))
         };
         (self.decoded, self.next) = (self.sources.iter().map(decode).collect::<Result<_>>()?, 0);
         Ok(true)

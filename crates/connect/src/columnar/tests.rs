@@ -191,6 +191,17 @@ fn an_error_names_its_row_however_the_rows_are_batched() {
 }
 
 #[test]
+fn a_null_among_the_values_of_a_dictionary_stays_null() {
+    let values = Arc::new(StringArray::from(vec![Some("a"), None]));
+    let texts: ArrayRef = Arc::new(DictionaryArray::new(Int8Array::from(vec![0, 1]), values));
+    let element =
+        Arc::new(arrow::datatypes::Field::new_list_field(arrow::array::Array::data_type(&texts).clone(), true));
+    let list = ListArray::new(element, arrow::buffer::OffsetBuffer::from_lengths([2, 0]), texts.clone(), None);
+    let (file, types) = (arrow(&[("a", texts), ("b", Arc::new(list))]), [("a", Text), ("b", SqlType::TEXT_ARRAY)]);
+    assert_eq!(load("a.arrow", file, "", &fields(&types)).unwrap(), ["a|{a,NULL}", "null|{}"]);
+}
+
+#[test]
 fn an_arrow_file_is_read_and_two_streams_in_one_are_refused() {
     let (batch, fields) = (RecordBatch::try_from_iter([("a", numbers(0..2))]).unwrap(), fields(&[("a", BigInt)]));
     let mut writer = ArrowFileWriter::try_new(Vec::new(), &batch.schema()).unwrap();

@@ -27,6 +27,7 @@ struct About {
     origin: (Slot, f64),
     scan: Option<(Arc<Scan>, usize)>,
     distinct: OnceCell<f64>,
+    seems_unique: OnceCell<bool>,
     /// The key of its table, if it is one of the other columns.
     fixed_by: Option<Vec<Slot>>,
 }
@@ -37,7 +38,15 @@ impl Slots {
         let first = self.0.len();
         for (name, data_type) in columns {
             let (name, origin) = (name.to_owned(), (Slot(first), rows));
-            self.0.push(About { name, data_type, origin, scan: None, distinct: OnceCell::new(), fixed_by: None });
+            self.0.push(About {
+                name,
+                data_type,
+                origin,
+                scan: None,
+                distinct: OnceCell::new(),
+                seems_unique: OnceCell::new(),
+                fixed_by: None,
+            });
         }
         (first..self.0.len()).map(Slot).collect()
     }
@@ -98,7 +107,21 @@ impl Slots {
             origins.filter(has_all).map(|(_, rows)| rows).reduce(f64::min)
         };
         let together = table_rows(0).zip(table_rows(1)).filter(|_| keys.len() > 1).map(|(left, right)| left.min(right));
-        Ok(together.map_or(independent, |together| together.min(independent)).max(1.0))
+        let mut domain = together.map_or(independent, |together| together.min(independent)).max(1.0);
+        // A row has at most one partner in a column that does not repeat, however few of its values are referred to.
+        for slot in keys.iter().flatten().copied().flatten() {
+            let Some((scan, output)) = &self.0[slot.0].scan else { continue };
+            let values = self.distinct(*slot)?.min(scan.expected_rows() as f64);
+            if values > domain && self.seems_unique(*slot, scan, *output)? {
+                domain = values;
+            }
+        }
+        Ok(domain)
+    }
+
+    fn seems_unique(&self, slot: Slot, scan: &Scan, output: usize) -> Result<bool> {
+        let known = &self.0[slot.0].seems_unique;
+        known.get().copied().map_or_else(|| scan.seems_unique(output).map(|found| *known.get_or_init(|| found)), Ok)
     }
 }
 

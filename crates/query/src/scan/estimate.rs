@@ -11,7 +11,9 @@ use super::filter::Filter;
 use super::mask::Mask;
 use super::sieve::Sieve;
 use super::source::{Block, Selected, Source};
+use crate::keys::Keys;
 
+const UNIQUE_ROWS: usize = 2048;
 const SAMPLED_BLOCKS: usize = 8;
 /// Of a sampled block, one run of 64 rows in this many is given to filters that are not cheap.
 const SAMPLE_STRIDE: usize = 16;
@@ -52,9 +54,7 @@ pub fn share(source: &Source, blocks: &[Block], filters: &[Filter]) -> Result<f6
 /// A guess at a column's distinct values: the width of its zone maps' range, or the size of a block's dictionary.
 pub fn distinct_values(source: &Source, parts: &[Arc<Selected>], column: usize) -> Result<Option<usize>> {
     if !Integers::always_holds(source.schema.field(column).data_type()) {
-        let largest = parts.iter().max_by_key(|selected| selected.part.rows());
-        let block = largest.map(|selected| Block { selected: Arc::clone(selected), index: 0 });
-        return Ok(match block.map(|block| source.read(&block, column)).transpose()? {
+        return Ok(match sample(source, parts, column)? {
             Some(Vector::Coded { dictionary, .. }) => Some(dictionary.len()),
             _ => None,
         });
@@ -65,4 +65,19 @@ pub fn distinct_values(source: &Source, parts: &[Arc<Selected>], column: usize) 
     }
     let bounds = zones.iter().map(|zone| *zone.start()).min().zip(zones.iter().map(|zone| *zone.end()).max());
     Ok(bounds.map(|(least, greatest)| (greatest.abs_diff(least) as usize).saturating_add(1)))
+}
+
+/// Whether no value repeats among a column's first few.
+pub fn seems_unique(source: &Source, parts: &[Arc<Selected>], column: usize) -> Result<bool> {
+    let Some(block) = sample(source, parts, column)?.filter(|it| Keys::can_hold(it.data_type())) else {
+        return Ok(false);
+    };
+    let (rows, mut seen) = (block.rows().min(UNIQUE_ROWS), Keys::new([block.data_type().clone()]));
+    seen.add(&[block.slice(0, rows)], rows)?;
+    Ok(seen.count() == rows)
+}
+
+fn sample(source: &Source, parts: &[Arc<Selected>], column: usize) -> Result<Option<Vector>> {
+    let largest = parts.iter().max_by_key(|selected| selected.part.rows());
+    largest.map(|selected| source.read(&Block { selected: Arc::clone(selected), index: 0 }, column)).transpose()
 }

@@ -139,6 +139,11 @@ impl Scan {
         Ok(known.unwrap_or(usize::MAX).min(self.table_rows()))
     }
 
+    pub fn seems_unique(&self, output: usize) -> Result<bool> {
+        let column = self.outputs[output];
+        Ok(self.source.key() == [column] || estimate::seems_unique(&self.source, &self.parts, column)?)
+    }
+
     /// Flows of these outputs, in these slots, which share the blocks out as they go. They may leave out any row
     /// whose value of an output is not among its `keys`.
     pub fn open(&self, outputs: &[(usize, Slot)], keys: &[(usize, Arc<KeySet>)], threads: usize) -> Result<Vec<Flow>> {

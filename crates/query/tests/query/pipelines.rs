@@ -299,3 +299,46 @@ fn a_sort_merge_join_tests_a_column_that_it_does_not_give() {
     let matched = |rows: Vec<String>| rows.iter().filter(|row| row.ends_with('7')).count();
     assert_eq!([false, true].map(|thrifty| outcome(&fixture, sql, thrifty).map(matched)), [Ok(2), Ok(2)]);
 }
+
+#[test]
+fn a_row_with_many_partners_is_given_once_or_never() {
+    let fixture = tables();
+    for (outer, inner) in
+        [("mid", "(SELECT * FROM mid WHERE id % 4 = 0)"), ("(SELECT * FROM mid WHERE id % 4 = 0)", "mid")]
+    {
+        for test in ["a.id <> b.id", "a.id > b.id + 2000", "a.dense = b.id + 0 * a.id", "a.price < b.price"] {
+            for not in ["", "NOT"] {
+                let sql = format!(
+                    "SELECT id FROM {outer} a WHERE {not} EXISTS (SELECT FROM {inner} b WHERE a.flag = b.flag AND {test})"
+                );
+                assert_eq!(outcome(&fixture, &sql, false), outcome(&fixture, &sql, true), "{sql}");
+            }
+        }
+    }
+}
+
+#[test]
+fn keys_that_are_little_used_still_come_before_a_join_of_many_with_many() {
+    let fixture = Fixture::new();
+    for (parent, key_columns) in [("buyers", 1), ("sellers", 0)] {
+        let rows = "SELECT 'p' || n AS id, n % 25 AS land FROM generate_series(1, 3000) n";
+        fixture.store.pack(fixture.create(parent, key_columns, rows)).unwrap();
+    }
+    let rows = "SELECT 'p' || n % 20 + 1 AS buyer, 'p' || n % 19 + 1 AS seller FROM generate_series(1, 6000) n";
+    fixture.store.pack(fixture.create("deals", 0, rows)).unwrap();
+    let sql =
+        "SELECT count(*) FROM deals, buyers b, sellers s WHERE buyer = b.id AND seller = s.id AND b.land = s.land";
+    let plan = fixture.explain(sql, false);
+    assert!(!plan.contains("on=[land = land]"), "{plan}");
+}
+
+#[test]
+fn a_long_value_that_many_groups_carry_is_held_once() {
+    let fixture = Fixture::new();
+    let bodies = "SELECT n AS id, repeat('x', CASE n WHEN 1 THEN 400000 ELSE 20 END) || n AS body FROM generate_series(1, 500) n";
+    fixture.create("pages", 1, bodies);
+    fixture.create("links", 0, "SELECT n AS id, 1 AS page FROM generate_series(1, 8000) n");
+    let groups = "SELECT links.id, pages.id, body FROM links JOIN pages ON pages.id = page GROUP BY 1, 2, 3";
+    let plan = fixture.explain(&format!("SELECT count(body) FROM ({groups}) g"), true);
+    assert!(plan.contains("output_rows=8000") && !plan.contains("AggregateExec"), "{plan}");
+}

@@ -260,9 +260,11 @@ fn views_of(array: &ArrayRef) -> Option<&[u128]> {
     text.or_else(|| array.as_binary_view_opt().map(|bytes| &bytes.views()[..]))
 }
 
-/// Picking rows from an array of views takes time for each of its buffers.
+/// Picking rows from an array of views takes time for each of its buffers. But a value that rows share would be copied
+/// for each.
 fn in_one_buffer(array: ArrayRef) -> ArrayRef {
     match array.data_type() {
+        _ if decoded_bytes(&array) > array.get_array_memory_size() => array,
         DataType::Utf8View => Arc::new(array.as_string_view().gc()),
         DataType::BinaryView => Arc::new(array.as_binary_view().gc()),
         _ => array,

@@ -4,6 +4,8 @@
 //! - Rows without a partner go out in batches of their own, so a column is either all padding or none.
 //! - The build side's lone rows are known only at the end, and the flow that ends last gives them.
 
+use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
@@ -20,6 +22,9 @@ use super::{Join, Kind, Lone};
 use crate::batch::{Batch, Flow, Slot, paced, positions, truths};
 use crate::keys::MISSING;
 use crate::term::Term;
+
+/// So many partners of one row are simply all tried.
+const FEW_PARTNERS: usize = 16;
 
 /// Columns that are given as NULLs.
 type Padding = Vec<(Slot, DataType)>;
@@ -45,6 +50,12 @@ struct Passage {
     numbers: Vec<u32>,
     /// The next row to pair, and how many of its partners it has had.
     next: (usize, usize),
+    /// Where only a partner's existence matters, a row that has one is not paired again. So the probe side's rows try
+    /// a few partners each, and those that are left then twice as many: these.
+    round: Range<usize>,
+    has_later_round: bool,
+    /// And for a key of the build side that has many rows, these have no partner yet.
+    unmatched: HashMap<u32, Vec<u32>>,
     /// If the probe side's lone rows are still to be given.
     matched: Option<Vec<bool>>,
 }
@@ -125,7 +136,10 @@ impl Passage {
         let keys = probe.keys.iter().map(|key| rows.column(*key).cloned()).collect::<Result<Vec<_>>>()?;
         let numbers = probe.table.find(&keys, rows.rows)?;
         let matched = probe.kind.probe.map(|_| vec![false; rows.rows]);
-        let mut passage = Self { probe: Arc::clone(probe), rows, numbers, next: (0, 0), matched };
+        let round = 0..if !probe.kind.pairs && matched.is_some() { FEW_PARTNERS } else { usize::MAX };
+        let (has_later_round, unmatched) = Default::default();
+        let mut passage =
+            Self { probe: Arc::clone(probe), rows, numbers, next: (0, 0), round, has_later_round, unmatched, matched };
         if !probe.kind.pairs && probe.filters.is_empty() {
             passage.match_by_key();
         }
@@ -148,7 +162,7 @@ impl Passage {
     }
 
     fn next_pairs(&mut self) -> Pairs {
-        let table = &self.probe.table;
+        let (table, kind) = (&self.probe.table, self.probe.kind);
         if let Some(only) = table.only_rows() {
             self.next.0 = self.rows.rows;
             let found = BooleanBuffer::collect_bool(self.numbers.len(), |row| self.numbers[row] != MISSING);
@@ -160,7 +174,18 @@ impl Passage {
         let (mut build, mut probe) = (Vec::new(), Vec::new());
         while let Some(number) = self.numbers.get(self.next.0).filter(|_| build.len() < self.probe.batch_rows) {
             let (row, done) = self.next;
-            let partners = if *number == MISSING { &[] } else { &table.rows_of(*number)[done..] };
+            let is_settled = !kind.pairs && self.matched.as_ref().is_some_and(|matched| matched[row]);
+            let mut partners = if *number == MISSING || is_settled { &[] } else { table.rows_of(*number) };
+            if !kind.pairs && kind.build.is_some() && partners.len() > FEW_PARTNERS {
+                let unmatched = self.unmatched.entry(*number).or_insert_with(|| partners.to_vec());
+                if done == 0 {
+                    unmatched.retain(|row| !self.probe.matched[*row as usize].load(Relaxed));
+                }
+                partners = unmatched;
+            }
+            self.has_later_round |= partners.len() > self.round.end;
+            let partners =
+                partners[..partners.len().min(self.round.end)].get(self.round.start + done..).unwrap_or_default();
             let taken = partners.len().min(self.probe.batch_rows - build.len());
             for partner in &partners[..taken] {
                 build.push(*partner);
@@ -205,6 +230,9 @@ impl Iterator for Passage {
     type Item = Result<Batch>;
 
     fn next(&mut self) -> Option<Self::Item> {
+        if self.next.0 == self.rows.rows && std::mem::take(&mut self.has_later_round) {
+            (self.next, self.round) = ((0, 0), self.round.end..2 * self.round.end);
+        }
         if self.next.0 < self.rows.rows {
             return Some(self.pair());
         }
