@@ -5,7 +5,7 @@ use std::sync::Arc;
 use datafusion::catalog::TableProvider;
 use datafusion::common::ScalarValue;
 use datafusion::sql::sqlparser::ast;
-use tricklehouse_types::{Result, SqlType, Value};
+use tricklehouse_types::{Result, SqlType, Value, Zone};
 
 pub const DEFAULT_SCHEMA: &str = "public";
 
@@ -34,6 +34,11 @@ pub trait Catalog: Send + Sync {
     /// For `current_setting`. The name is in lower case.
     fn setting(&self, _name: &str) -> Option<String> {
         None
+    }
+
+    /// The session's time zone. What is planned or compiled holds only for this one.
+    fn zone(&self) -> Zone {
+        Zone::UTC
     }
 
     /// The schemas that exist of those in which a bare name is looked for.

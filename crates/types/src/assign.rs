@@ -54,7 +54,7 @@ impl SqlType {
             }
             (_, Value::Int(count)) if from.is_infinite(count) => Ok(Value::Int(self.infinity(count < 0))),
             (_, Value::Int(days)) if from == Date => self.moment(i128::from(days) * i128::from(MICROS_PER_DAY)),
-            // The time zone is always UTC, where a local time and an instant are the same number.
+            // In UTC a local time and an instant are the same number. The planner casts for other zones.
             (Timestamp | TimestampTz, value @ Value::Int(_)) => Ok(value),
             (_, value) => Err(SqlError::internal(format!("{value:?} is not a value of type {from}"))),
         }

@@ -30,6 +30,9 @@ impl SqlState {
     pub const INVALID_ARGUMENT_FOR_NTILE: Self = Self("22014");
     pub const INTERVAL_FIELD_OVERFLOW: Self = Self("22015");
     pub const INVALID_ARGUMENT_FOR_NTH_VALUE: Self = Self("22016");
+    pub const INVALID_ARGUMENT_FOR_WIDTH_BUCKET: Self = Self("2201G");
+    pub const INVALID_ESCAPE_SEQUENCE: Self = Self("22025");
+    pub const INVALID_USE_OF_ESCAPE_CHARACTER: Self = Self("2200C");
     pub const INVALID_REGULAR_EXPRESSION: Self = Self("2201B");
     pub const INVALID_ARGUMENT_FOR_LOGARITHM: Self = Self("2201E");
     pub const INVALID_ARGUMENT_FOR_POWER: Self = Self("2201F");

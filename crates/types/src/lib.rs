@@ -29,4 +29,5 @@ pub use error::{Result, SqlError, SqlState};
 pub use json::{Json, JsonKind};
 pub use sql_type::SqlType;
 pub use string::utf8;
+pub use time::Zone;
 pub use value::Value;

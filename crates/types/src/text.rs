@@ -1,4 +1,5 @@
-//! PostgreSQL's text form of each type, with DateStyle ISO, IntervalStyle postgres and time zone UTC.
+//! PostgreSQL's text form of each type, with DateStyle ISO and IntervalStyle postgres. The time zone is UTC
+//! unless one is given.
 //!
 //! - Parsing applies the type's modifiers as an assignment does, so its value is ready for a column.
 //! - What is formatted parses back to the same value.
@@ -8,12 +9,18 @@ use std::borrow::Cow;
 
 use crate::number::{Digits, decimal, float, integer};
 use crate::time::{instant, interval, print};
-use crate::{ArrayReader, Result, SqlError, SqlState, SqlType, Value, array, bytea, json, string, uuid};
+use crate::{ArrayReader, Result, SqlError, SqlState, SqlType, Value, Zone, array, bytea, json, string, uuid};
 
 impl SqlType {
     /// Reads a value of this type from its text form.
     #[inline]
     pub fn parse_text(self, text: &str) -> Result<Value<'_>> {
+        self.parse_text_in(text, Zone::UTC)
+    }
+
+    /// The same, where a `timestamptz` that names no zone is in `zone`.
+    #[inline]
+    pub fn parse_text_in(self, text: &str, zone: Zone) -> Result<Value<'_>> {
         Ok(match self {
             Self::Boolean => Value::Boolean(parse_boolean(text)?),
             Self::SmallInt | Self::Integer | Self::BigInt => Value::Int(integer::parse(self, text)?),
@@ -24,18 +31,24 @@ impl SqlType {
             Self::Bytea => Value::Bytes(bytea::parse(text)?),
             Self::Date => Value::Int(instant::parse_date(text)?),
             Self::Time => Value::Int(instant::parse_time(text)?),
-            Self::Timestamp | Self::TimestampTz => Value::Int(instant::parse_timestamp(self, text)?),
+            Self::Timestamp | Self::TimestampTz => Value::Int(instant::parse_timestamp(self, text, zone)?),
             Self::Interval => Value::Interval(interval::parse(text)?),
             Self::Uuid => Value::Bytes(uuid::parse(text)?.to_vec().into()),
             Self::Json => json::parse::json(text)?.into(),
             Self::Jsonb => json::parse::jsonb(text)?.into(),
-            Self::Array(element) => array::text::parse(element.sql_type(), text)?,
+            Self::Array(element) => array::text::parse(element.sql_type(), text, zone)?,
         })
     }
 
     /// Appends the text form of a value of this type. It is UTF-8; NULL appends nothing.
     #[inline]
     pub fn format_text(self, value: &Value<'_>, out: &mut Vec<u8>) {
+        self.format_text_in(value, Zone::UTC, out);
+    }
+
+    /// The same, with a `timestamptz` shown in `zone`.
+    #[inline]
+    pub fn format_text_in(self, value: &Value<'_>, zone: Zone, out: &mut Vec<u8>) {
         match (self, value) {
             (_, Value::Null) => {}
             (_, Value::Boolean(value)) => out.push(if *value { b't' } else { b'f' }),
@@ -44,8 +57,8 @@ impl SqlType {
             }
             (Self::Date, Value::Int(days)) => print::date(*days, out),
             (Self::Time, Value::Int(micros)) => print::clock(micros.unsigned_abs(), out),
-            (Self::Timestamp, Value::Int(micros)) => print::timestamp(*micros, "", out),
-            (Self::TimestampTz, Value::Int(micros)) => print::timestamp(*micros, "+00", out),
+            (Self::Timestamp, Value::Int(micros)) => print::timestamp(*micros, None, out),
+            (Self::TimestampTz, Value::Int(micros)) => print::timestamp(*micros, Some(zone.seconds_east(*micros)), out),
             (_, Value::Int(value)) => integer::format(*value, out),
             (_, Value::Float(value)) => float::format(self, *value, out),
             (_, Value::Decimal(value)) => Digits::of_decimal(*value, self.scale()).format(out),
@@ -54,7 +67,7 @@ impl SqlType {
             (_, Value::Text(text)) => string::format(self, text, out),
             (Self::Uuid, Value::Bytes(bytes)) => uuid::format(bytes, out),
             (Self::Array(element), Value::Bytes(held)) => {
-                array::text::format(ArrayReader::new(element.sql_type(), held), out)
+                array::text::format(ArrayReader::new(element.sql_type(), held), zone, out)
             }
             (_, Value::Bytes(bytes)) => bytea::format(bytes, out),
         }
@@ -62,11 +75,16 @@ impl SqlType {
 
     /// A value as a message shows it: its text form, or `null`.
     pub fn display(self, value: &Value<'_>) -> String {
+        self.display_in(value, Zone::UTC)
+    }
+
+    /// The same, with a `timestamptz` shown in `zone`.
+    pub fn display_in(self, value: &Value<'_>, zone: Zone) -> String {
         if value.is_null() {
             return "null".into();
         }
         let mut text = Vec::new();
-        self.format_text(value, &mut text);
+        self.format_text_in(value, zone, &mut text);
         String::from_utf8_lossy(&text).into_owned()
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tricklehouse_query::{self as query, Catalog, ScalarValue, TableProvider};
 use tricklehouse_store::{Column, CommitId, Snapshot, Store, TableDef, TableId, TableName, Transaction};
-use tricklehouse_types::{Result, SqlError, SqlState};
+use tricklehouse_types::{Result, SqlError, SqlState, Zone};
 
 use crate::syntax::Name;
 use crate::warehouse::Shared;
@@ -94,9 +94,14 @@ pub(crate) fn past_commit(store: &Store, snapshot: &Snapshot, number: i64) -> Re
 pub(crate) struct Tables {
     pub shared: Arc<Shared>,
     pub transaction: Transaction,
+    pub zone: Zone,
 }
 
 impl Catalog for Tables {
+    fn zone(&self) -> Zone {
+        self.zone
+    }
+
     fn table(&self, schema: Option<&str>, name: &str) -> Result<Arc<dyn TableProvider>> {
         let with_row_ids = schema == Some(WITH_ROW_IDS);
         let name = Name { schema: schema.filter(|_| !with_row_ids).map(String::from), name: name.into() };

@@ -11,7 +11,7 @@ use tricklehouse_query::sqlparser::ast::{
 };
 use tricklehouse_query::{Compiled, Input, Target, column_name, identifier};
 use tricklehouse_store::{Column, TableDef};
-use tricklehouse_types::{ColumnBuilder, ColumnReader, Result, SqlError, SqlState, SqlType, Value};
+use tricklehouse_types::{ColumnBuilder, ColumnReader, Result, SqlError, SqlState, SqlType, Value, Zone};
 
 use crate::ResultColumn;
 use crate::outcome::arrays_of_values;
@@ -175,6 +175,7 @@ impl Cell {
     fn value<'a>(&'a self, sql_type: SqlType, context: &Context<'a>) -> Result<Value<'a>> {
         match self {
             Self::Constant(value) => Ok(value.borrowed()),
+            Self::Now if sql_type == SqlType::Timestamp => context.zone.local(context.now.0).map(Value::Int),
             Self::Now => Ok(Value::Int(context.now.0)),
             Self::Parameter(index, from) => match context.parameters.get(*index) {
                 Some(value) if *from == sql_type || value.is_null() => Ok(value.borrowed()),
@@ -202,7 +203,9 @@ fn find_input(inputs: &[Input], expr: &Expr) -> Option<usize> {
 fn plain_cell(planner: &mut Planner<'_>, expr: &Expr, wanted: SqlType) -> Option<Cell> {
     if let Some(index) = tree::as_parameter(expr) {
         let from = planner.parameter(index, wanted);
-        return wanted.assign(from, Value::Null).is_some().then_some(Cell::Parameter(index, from));
+        let needs_zone =
+            planner.zone() != Zone::UTC && from != wanted && [from, wanted].contains(&SqlType::TimestampTz);
+        return (wanted.assign(from, Value::Null).is_some() && !needs_zone).then_some(Cell::Parameter(index, from));
     }
     if let Expr::Function(call) = expr {
         let is_now = match &call.args {
@@ -211,12 +214,12 @@ fn plain_cell(planner: &mut Planner<'_>, expr: &Expr, wanted: SqlType) -> Option
         };
         return (is_now && matches!(wanted, SqlType::TimestampTz | SqlType::Timestamp)).then_some(Cell::Now);
     }
-    literal(expr, wanted).map(Cell::Constant)
+    literal(expr, wanted, planner.zone()).map(Cell::Constant)
 }
 
 /// A literal as a value of `wanted`, where reading its text as that type is just what an assignment would do.
-pub(crate) fn literal(expr: &Expr, wanted: SqlType) -> Option<Value<'static>> {
-    let parse = |text: &str| wanted.parse_text(text).ok().map(Value::into_owned);
+pub(crate) fn literal(expr: &Expr, wanted: SqlType, zone: Zone) -> Option<Value<'static>> {
+    let parse = |text: &str| wanted.parse_text_in(text, zone).ok().map(Value::into_owned);
     let is_exact = wanted.is_number() && !matches!(wanted, SqlType::Real | SqlType::Double);
     match expr {
         Expr::Value(literal) => match &literal.value {

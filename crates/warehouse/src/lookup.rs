@@ -86,7 +86,7 @@ fn key_part(planner: &mut Planner<'_>, expr: &Expr, column: SqlType) -> Option<K
     let wanted = family(column)?;
     match tree::as_parameter(expr) {
         Some(index) => (family(planner.parameter(index, column)) == Some(wanted)).then_some(KeyPart::Parameter(index)),
-        None => literal(expr, if wanted == Text { Text } else { column }).map(KeyPart::Constant),
+        None => literal(expr, if wanted == Text { Text } else { column }, planner.zone()).map(KeyPart::Constant),
     }
 }
 

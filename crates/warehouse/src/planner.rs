@@ -7,7 +7,7 @@ use std::sync::Arc;
 use tricklehouse_query::sqlparser::ast::{Expr, Query, Visit};
 use tricklehouse_query::{Compiled, Input, Parameters, Plan, Scope, Target};
 use tricklehouse_store::{Column, Timestamp, Transaction};
-use tricklehouse_types::{ColumnReader, Result, SqlError, SqlState, SqlType, Value};
+use tricklehouse_types::{ColumnReader, Result, SqlError, SqlState, SqlType, Value, Zone};
 
 use crate::Canceller;
 use crate::catalog::Tables;
@@ -22,6 +22,7 @@ pub(crate) struct Context<'a> {
     pub canceller: &'a Canceller,
     /// When the transaction began.
     pub now: Timestamp,
+    pub zone: Zone,
     pub types: &'a [SqlType],
     pub parameters: &'a [Value<'a>],
 }
@@ -62,7 +63,11 @@ impl Context<'_> {
 
     fn scope(&self, transaction: &Transaction) -> Scope {
         Scope {
-            catalog: Arc::new(Tables { shared: Arc::clone(self.shared), transaction: transaction.clone() }),
+            catalog: Arc::new(Tables {
+                shared: Arc::clone(self.shared),
+                transaction: transaction.clone(),
+                zone: self.zone,
+            }),
             now_micros: self.now.0,
             commit: transaction.snapshot().commit().0 as u64,
             user: Arc::clone(self.user),
@@ -81,6 +86,10 @@ pub(crate) struct Planner<'a> {
 }
 
 impl Planner<'_> {
+    pub fn zone(&self) -> Zone {
+        self.context.zone
+    }
+
     pub fn compile(&mut self, inputs: &[Input], expressions: Vec<(Expr, Option<Target>)>) -> Result<Compiled> {
         let used: Vec<usize> = expressions.iter().flat_map(|(expr, _)| tree::parameters_in(expr)).collect();
         let scope = self.context.scope(self.transaction);

@@ -47,6 +47,20 @@ pub fn parse_duration(text: &str) -> Result<Duration> {
     i64::try_from(micros).and_then(u64::try_from).map(Duration::from_micros).map_err(refused)
 }
 
+/// The same, in whole milliseconds, which are also the unit of a bare number.
+pub(crate) fn parse_timeout(text: &str) -> Result<Duration> {
+    let unit = if text.contains(char::is_alphabetic) { "" } else { " ms" };
+    Ok(Duration::from_millis(parse_duration(&format!("{text}{unit}"))?.as_micros().div_ceil(1000) as u64))
+}
+
+/// In the largest unit that keeps it exact.
+pub(crate) fn format_timeout(timeout: Duration) -> String {
+    let units = [(86_400_000, "d"), (3_600_000, "h"), (60_000, "min"), (1000, "s")];
+    let (size, unit) =
+        units.into_iter().find(|(size, _)| timeout.as_millis().is_multiple_of(*size)).unwrap_or((1, "ms"));
+    format!("{}{unit}", timeout.as_millis() / size)
+}
+
 pub(crate) fn interval(duration: Duration) -> Value<'static> {
     let nanos = duration.as_micros() as i128 * 1000;
     Value::Interval(IntervalMonthDayNano::new(0, (nanos / NANOS_A_DAY) as i32, (nanos % NANOS_A_DAY) as i64))

@@ -51,7 +51,7 @@ impl Analyzer<'_> {
         let Some(kernel) = array_read::function(name, of, arguments.len() - 1) else { return Ok(None) };
         let taken = arguments.into_iter().zip(&kernel.arguments);
         let taken = taken.map(|(argument, to)| self.try_coerce(argument, *to, Coercion::Implicit));
-        Ok(taken.collect::<Result<Option<_>>>()?.map(|arguments| Typed::call(kernel, arguments)))
+        Ok(taken.collect::<Result<Option<_>>>()?.map(|arguments| Typed::call(kernel.in_zone(self.zone), arguments)))
     }
 
     /// `left @> right` or `left && right`, by `test`. `None` unless they are arrays of one type.

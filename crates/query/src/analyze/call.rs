@@ -4,6 +4,7 @@ use datafusion::logical_expr::Expr;
 use datafusion::sql::sqlparser::ast::{self, DuplicateTreatment, FunctionArg, FunctionArgExpr, FunctionArguments};
 use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
 
+use super::moment::to_precision;
 use super::typed::{Kind, Typed};
 use super::{Analyzer, refuse, window};
 use crate::functions::arithmetic::Arithmetic;
@@ -68,6 +69,10 @@ impl<'a> Call<'a> {
 impl Analyzer<'_> {
     pub(super) fn function(&mut self, function: &ast::Function) -> Result<Typed> {
         let name = built_in(&function.name)?;
+        if let ("make_interval", FunctionArguments::List(list), None) = (name.as_str(), &function.args, &function.over)
+        {
+            return self.make_interval(&list.args);
+        }
         let call = Call::new(usual_name(&name), function)?;
         if aggregate::exists(call.name) {
             return self.aggregate(&call);
@@ -93,7 +98,16 @@ impl Analyzer<'_> {
     /// `None` if no scalar function of this name takes these arguments.
     pub(super) fn try_call(&mut self, name: &str, mut arguments: Vec<Typed>) -> Result<Option<Typed>> {
         match (name, arguments.len()) {
-            (_, 0) if let Some(value) = self.session_value(name) => Ok(Some(value)),
+            (_, 0) if let Some(value) = self.session_value(name)? => Ok(Some(value)),
+            ("current_timestamp" | "localtimestamp" | "localtime", 1)
+                if let Some(places) = arguments[0].written_integer() =>
+            {
+                Ok(self.session_value(name)?.map(|now| to_precision(now, places as u64)))
+            }
+            ("age", 1) => {
+                arguments.insert(0, self.call("current_date", Vec::new())?);
+                self.try_call(name, arguments)
+            }
             ("current_setting", 1 | 2) => self.current_setting(arguments),
             ("current_schemas", 1) => self.current_schemas(arguments),
             ("coalesce", 1..) => self.coalesce(arguments).map(Some),
@@ -127,7 +141,7 @@ impl Analyzer<'_> {
     }
 
     pub(super) fn call_overload(&mut self, overload: &Overload, arguments: Vec<Typed>) -> Result<Typed> {
-        Ok(Typed::new(overload.call(self.coerce_arguments(overload, arguments)?)?, overload.result))
+        Ok(Typed::new(overload.call(self.coerce_arguments(overload, arguments)?, self.zone)?, overload.result))
     }
 
     pub(super) fn coerce_arguments(&mut self, overload: &Overload, arguments: Vec<Typed>) -> Result<Vec<Expr>> {
@@ -164,7 +178,7 @@ impl Analyzer<'_> {
         let keeps_padding = |at: usize| at > 0 || name == "concat";
         let texts = arguments.into_iter().enumerate().map(|(at, argument)| match argument.kind {
             Kind::Scalar(of) if !is_text(of) || (matches!(of, SqlType::Char(_)) && keeps_padding(at)) => {
-                Ok(text::shown(of).call(vec![argument.expr]))
+                Ok(text::shown(of).in_zone(self.zone).call(vec![argument.expr]))
             }
             _ => self.coerce(argument, SqlType::Text, Coercion::Explicit),
         });

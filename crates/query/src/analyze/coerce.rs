@@ -2,7 +2,7 @@
 
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::Expr;
-use tricklehouse_types::{Result, SqlState, SqlType, Value};
+use tricklehouse_types::{Result, SqlState, SqlType, Value, Zone};
 
 use super::Analyzer;
 use super::typed::{Kind, Typed, unlimited};
@@ -18,7 +18,10 @@ impl Analyzer<'_> {
             Kind::Untyped => {
                 let constant = match value.expr.as_literal() {
                     Some(ScalarValue::Utf8View(Some(text))) => {
-                        coercion.convert(text.as_str().into(), SqlType::Text, to)?
+                        if let Some(moment) = self.named_moment(text, to)? {
+                            return self.try_coerce(moment, to, Coercion::Explicit);
+                        }
+                        coercion.convert(text.as_str().into(), SqlType::Text, to, self.zone)?
                     }
                     _ => Value::Null,
                 };
@@ -31,7 +34,7 @@ impl Analyzer<'_> {
                 return self.try_coerce(value, to, coercion);
             }
         };
-        Ok(coercion.allows(from, to).then(|| cast(value.expr, from, to, coercion)))
+        Ok(coercion.allows(from, to).then(|| cast(value.expr, from, to, coercion, self.zone)))
     }
 
     pub(super) fn coerce(&mut self, value: Typed, to: SqlType, coercion: Coercion) -> Result<Expr> {
@@ -87,13 +90,13 @@ impl Analyzer<'_> {
     }
 }
 
-fn cast(expr: Expr, from: SqlType, to: SqlType, coercion: Coercion) -> Expr {
+fn cast(expr: Expr, from: SqlType, to: SqlType, coercion: Coercion, zone: Zone) -> Expr {
     let widens = from.widens_to(to) && !matches!(to, SqlType::Decimal { .. });
     // DataFusion can see through its own casts, which helps it to estimate and to prune.
     if from == to || widens || (is_integer(from) && to == SqlType::Double) {
         return arrow_cast(expr, &from.arrow(), to.arrow());
     }
-    coercion.kernel(from, to).call(vec![expr])
+    coercion.kernel(from, to).in_zone(zone).call(vec![expr])
 }
 
 /// The kind that all of `values` can be given without losing anything but a float's digits.

@@ -4,6 +4,7 @@ use datafusion::logical_expr::{Expr, Like, Operator};
 use datafusion::sql::sqlparser::ast::{self, BinaryOperator, CastKind, CeilFloorKind, DateTimeField, UnaryOperator};
 use tricklehouse_types::{Result, SqlError, SqlType};
 
+use super::moment::to_precision;
 use super::operator::undefined_operator;
 use super::subquery::Wanted;
 use super::typed::{Kind, Typed};
@@ -11,7 +12,7 @@ use super::{Analyzer, literal};
 use crate::functions::calendar;
 use crate::functions::cast::{Coercion, is_text, rank};
 use crate::syntax::names::{built_in, identifier, trim_function};
-use crate::syntax::types::sql_type;
+use crate::syntax::types::{cast_type, sql_type};
 
 impl Analyzer<'_> {
     #[recursive::recursive]
@@ -177,9 +178,10 @@ impl Analyzer<'_> {
         let unit = field.to_string().trim_matches(['\'', '"']).to_ascii_lowercase();
         let arguments = vec![Typed::untyped(Some(unit.clone())), self.expression(value)?];
         match arguments[1].kind.scalar() {
-            Some(of) if matches!(rank(of).0, SqlType::TimestampTz | SqlType::Interval) => {
-                Ok(Typed::call(calendar::extract(&unit, of)?, arguments.into_iter().map(|value| value.expr).collect()))
-            }
+            Some(of) if matches!(rank(of).0, SqlType::TimestampTz | SqlType::Interval) => Ok(Typed::call(
+                calendar::extract(&unit, of)?.in_zone(self.zone),
+                arguments.into_iter().map(|value| value.expr).collect(),
+            )),
             _ => Err(super::call::undefined_function("extract", arguments.iter().map(|value| value.kind))),
         }
     }
@@ -209,8 +211,9 @@ impl Analyzer<'_> {
     }
 
     fn cast(&mut self, value: Typed, data_type: &ast::DataType) -> Result<Typed> {
-        let to = sql_type(data_type)?;
-        Ok(Typed::new(self.coerce(value, to, Coercion::Explicit)?, to))
+        let (to, places) = cast_type(data_type)?;
+        let value = Typed::new(self.coerce(value, to, Coercion::Explicit)?, to);
+        Ok(places.into_iter().fold(value, to_precision))
     }
 }
 

@@ -21,6 +21,7 @@ mod from;
 mod grouping;
 mod join;
 mod literal;
+mod moment;
 mod namespace;
 mod operator;
 mod order;
@@ -41,7 +42,7 @@ use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::common::{Column, TableReference};
 use datafusion::logical_expr::{Expr, LogicalPlan, Projection};
 use datafusion::sql::sqlparser::ast;
-use tricklehouse_types::{Result, SqlError, SqlType, Value};
+use tricklehouse_types::{Result, SqlError, SqlType, Value, Zone};
 
 pub use self::correlation::{blame_correlation, has_subquery};
 use self::namespace::{Clause, Entry, Level, Relation};
@@ -90,6 +91,9 @@ struct Analyzer<'a> {
     catalog: Arc<dyn Catalog>,
     /// How many views are being read, one inside another.
     view_depth: usize,
+    zone: Zone,
+    /// When the statement was planned, once something has asked.
+    planned_micros: Option<i64>,
     arguments: Arguments<'a>,
     parameters: Vec<Option<SqlType>>,
     level: Level,
@@ -164,6 +168,8 @@ fn analyze<T>(
             scope,
             catalog: Arc::clone(&scope.catalog),
             view_depth: 0,
+            zone: scope.catalog.zone(),
+            planned_micros: None,
             arguments,
             parameters: declared.clone(),
             level: Level::default(),

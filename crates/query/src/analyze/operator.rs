@@ -24,6 +24,7 @@ impl Analyzer<'_> {
                 let (left, right) = (self.boolean(name, left)?, self.boolean(name, right)?);
                 self.connect(left, connective, right).map(Typed::boolean)
             }
+            (BinaryOperator::Overlaps, _) => self.overlaps(left, right),
             (_, Some(comparison)) => self.comparison(left, comparison, right).map(Typed::boolean),
             _ => {
                 let (left, right) = (self.expression(left)?, self.expression(right)?);

@@ -1,4 +1,4 @@
-//! The functions whose value comes from the session. Each becomes a constant, and marks the statement as
+//! The functions whose value comes from the session. Each but `clock_timestamp` becomes a constant, and marks the statement as
 //! holding for this scope alone.
 
 use datafusion::common::ScalarValue;
@@ -9,28 +9,34 @@ use super::typed::Typed;
 use crate::compiled::evaluate_constant;
 use crate::functions::cast::Coercion;
 use crate::functions::time::MICROS_PER_DAY;
+use crate::functions::time_build;
 
 const VERSION: &str = concat!("PostgreSQL 18.0 (Tricklehouse ", env!("CARGO_PKG_VERSION"), ")");
 
 impl Analyzer<'_> {
-    pub(super) fn session_value(&mut self, name: &str) -> Option<Typed> {
+    pub(super) fn session_value(&mut self, name: &str) -> Result<Option<Typed>> {
         let now = self.scope.now_micros;
         let (value, sql_type) = match name {
-            "version" => return Some(Typed::constant(VERSION.into(), SqlType::Text)),
+            "version" => return Ok(Some(Typed::constant(VERSION.into(), SqlType::Text))),
+            "current_database" | "current_catalog" => return Ok(Some(Typed::constant("main".into(), SqlType::Text))),
+            "clock_timestamp" => return Ok(Some(Typed::call(time_build::clock(), Vec::new()))),
             "current_schema" => (self.scope.catalog.search_path().into_iter().next().into(), SqlType::Text),
-            "current_database" | "current_catalog" => return Some(Typed::constant("main".into(), SqlType::Text)),
             "now" | "current_timestamp" | "transaction_timestamp" => (Value::Int(now), SqlType::TimestampTz),
-            "localtimestamp" => (Value::Int(now), SqlType::Timestamp),
-            "current_date" => (Value::Int(now.div_euclid(MICROS_PER_DAY)), SqlType::Date),
-            "localtime" => (Value::Int(now.rem_euclid(MICROS_PER_DAY)), SqlType::Time),
+            "statement_timestamp" => (
+                Value::Int(now.max(*self.planned_micros.get_or_insert_with(time_build::clock_micros))),
+                SqlType::TimestampTz,
+            ),
+            "localtimestamp" => (Value::Int(self.zone.local(now)?), SqlType::Timestamp),
+            "current_date" => (Value::Int(self.zone.local(now)?.div_euclid(MICROS_PER_DAY)), SqlType::Date),
+            "localtime" => (Value::Int(self.zone.local(now)?.rem_euclid(MICROS_PER_DAY)), SqlType::Time),
             "current_commit" => (Value::Int(self.scope.commit as i64), SqlType::BigInt),
             "current_user" | "session_user" | "current_role" | "user" => {
                 (self.scope.user.as_ref().into(), SqlType::Text)
             }
-            _ => return None,
+            _ => return Ok(None),
         };
         self.reads_scope = true;
-        Some(Typed::constant(value, sql_type))
+        Ok(Some(Typed::constant(value, sql_type)))
     }
 
     pub(super) fn current_setting(&mut self, arguments: Vec<Typed>) -> Result<Option<Typed>> {

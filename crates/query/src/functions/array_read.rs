@@ -55,7 +55,7 @@ fn joined(row: &Row<'_>) -> Result<Value<'static>> {
     for value in array.elements() {
         match value? {
             Value::Null => texts.extend(shows_null.then(|| row.text(2).to_owned())),
-            value => texts.push(array.element.display(&value)),
+            value => texts.push(array.element.display_in(&value, row.kernel.zone)),
         }
     }
     Ok(texts.join(row.text(1)).into())

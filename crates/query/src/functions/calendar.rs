@@ -3,21 +3,27 @@
 use arrow::datatypes::i256;
 use chrono::{Datelike, NaiveDate, Weekday};
 use tricklehouse_types::SqlType::{Boolean, Date, Double, Interval, Text, Time, Timestamp, TimestampTz};
-use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value};
+use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value, Zone};
 
 use super::decimal::Exact;
 use super::kernel::{Body, Kernel, Row};
-use super::time::{DAYS_PER_MONTH, MICROS_PER_DAY, MICROS_PER_SECOND, Span, civil, days_since_epoch, out_of_range};
+use super::time::{
+    DAYS_PER_MONTH, MICROS_PER_DAY, MICROS_PER_HOUR, MICROS_PER_MINUTE, MICROS_PER_SECOND, Span, civil,
+    days_since_epoch, out_of_range,
+};
 use super::{Overload, own};
 
-const MICROS_PER_MINUTE: i64 = 60 * MICROS_PER_SECOND;
-const MICROS_PER_HOUR: i64 = 60 * MICROS_PER_MINUTE;
+/// The Julian day of 1970-01-01.
+pub const JULIAN_EPOCH: i64 = 2_440_588;
 
 pub const OVERLOADS: &[Overload] = &[
+    own("date_part", &[Text, Timestamp], Double, date_part),
     own("date_part", &[Text, TimestampTz], Double, date_part),
     own("date_part", &[Text, Interval], Double, date_part),
     own("date_trunc", &[Text, TimestampTz], TimestampTz, date_trunc),
     own("date_trunc", &[Text, Timestamp], Timestamp, date_trunc),
+    own("date_trunc", &[Text, TimestampTz, Text], TimestampTz, date_trunc),
+    own("date_trunc", &[Text, Interval], Interval, truncated_span),
     own("isfinite", &[Date], Boolean, is_finite),
     own("isfinite", &[TimestampTz], Boolean, is_finite),
     own("isfinite", &[Interval], Boolean, is_finite),
@@ -38,6 +44,9 @@ enum Unit {
     DayOfYear,
     IsoYear,
     Epoch,
+    Julian,
+    /// The zone's offset, in units of so many seconds.
+    Offset(i64),
 }
 
 impl Unit {
@@ -61,9 +70,10 @@ impl Unit {
             "doy" => Self::DayOfYear,
             "isoyear" => Self::IsoYear,
             "epoch" => Self::Epoch,
-            "julian" | "timezone" | "timezone_hour" | "timezone_minute" => {
-                return Err(SqlError::unsupported(format!("the unit \"{name}\"")));
-            }
+            "julian" => Self::Julian,
+            "timezone" => Self::Offset(1),
+            "timezone_minute" => Self::Offset(60),
+            "timezone_hour" => Self::Offset(3600),
             _ if name.bytes().any(|byte| byte.is_ascii_uppercase()) => return Self::named(&name.to_ascii_lowercase()),
             _ => return Err(SqlState::INVALID_PARAMETER_VALUE.error(format!("unit \"{name}\" not recognized"))),
         })
@@ -104,7 +114,8 @@ impl Unit {
             Self::DayOfYear => date.ordinal().into(),
             Self::IsoYear => without_zero(date.iso_week().year().into()),
             Self::Epoch => days_since_epoch(date) * 86_400,
-            Self::Clock(_) => return None,
+            Self::Julian => days_since_epoch(date) + JULIAN_EPOCH,
+            Self::Clock(_) | Self::Offset(_) => return None,
         })
     }
 
@@ -147,7 +158,7 @@ pub fn extract(unit: &str, of: SqlType) -> Result<Kernel> {
 fn grows(row: &Row<'_>) -> Result<bool> {
     match Unit::named(row.text(0))? {
         Unit::Clock(_) if row.kernel.arguments[1] == Date => Err(lacks_unit(row)),
-        unit => Ok(matches!(unit, Unit::Months(12..) | Unit::Age(_) | Unit::IsoYear | Unit::Epoch)),
+        unit => Ok(matches!(unit, Unit::Months(12..) | Unit::Age(_) | Unit::IsoYear | Unit::Epoch | Unit::Julian)),
     }
 }
 
@@ -158,8 +169,12 @@ fn field(row: &Row<'_>) -> Result<Exact> {
         (Date, _) => unit.of_date(civil(count.saturating_mul(MICROS_PER_DAY))?.date()).map(i128::from),
         (_, Unit::Epoch) => Some(count.into()),
         (Time, _) => unit.of_clock(count).map(i128::from),
-        (_, Unit::Clock(_)) => unit.of_clock(count.rem_euclid(MICROS_PER_DAY)).map(i128::from),
-        _ => unit.of_date(civil(count)?.date()).map(i128::from),
+        (TimestampTz, Unit::Offset(60)) => Some((row.zone(1).seconds_east(count) / 60 % 60).into()),
+        (TimestampTz, Unit::Offset(seconds)) => Some((row.zone(1).seconds_east(count) / seconds).into()),
+        // It would have the time of day as its fraction.
+        (_, Unit::Julian) => None,
+        (_, Unit::Clock(_)) => unit.of_clock(row.zone(1).local(count)?.rem_euclid(MICROS_PER_DAY)).map(i128::from),
+        _ => unit.of_date(civil(row.zone(1).local(count)?)?.date()).map(i128::from),
     };
     Ok(Exact::new(i256::from_i128(digits.ok_or_else(|| lacks_unit(row))?), unit.scale(of)))
 }
@@ -177,13 +192,16 @@ fn date_part(row: &Row<'_>) -> Result<Value<'static>> {
 }
 
 fn date_trunc(row: &Row<'_>) -> Result<Value<'static>> {
-    let (micros, unit) = (row.int(1), Unit::named(row.text(0))?);
+    let (instant, unit) = (row.int(1), Unit::named(row.text(0))?);
+    let zone = if row.cells.len() > 2 { Zone::parse(row.text(2))? } else { row.zone(1) };
     if row.is_infinite(1) {
-        return Ok(Value::Int(micros));
+        return Ok(Value::Int(instant));
     }
+    let micros = zone.local(instant)?;
     let first = match unit {
-        Unit::Clock(step) => return Ok(Value::Int(micros - micros.rem_euclid(step))),
-        Unit::Day => return Ok(Value::Int(micros - micros.rem_euclid(MICROS_PER_DAY))),
+        // Within a day the offset stays, so an hour that comes twice is not taken for its twin.
+        Unit::Clock(step) => return Ok(Value::Int(instant - micros.rem_euclid(step))),
+        Unit::Day => return zone.instant(micros - micros.rem_euclid(MICROS_PER_DAY)).map(Value::Int),
         Unit::Week => civil(micros)?.date().week(Weekday::Mon).checked_first_day(),
         Unit::Months(step) => {
             let date = civil(micros)?;
@@ -197,7 +215,20 @@ fn date_trunc(row: &Row<'_>) -> Result<Value<'static>> {
         _ => return Err(lacks_unit(row)),
     };
     let days = days_since_epoch(first.ok_or_else(|| out_of_range(Timestamp))?);
-    Timestamp.moment(i128::from(days) * i128::from(MICROS_PER_DAY))
+    zone.instant(days * MICROS_PER_DAY).map(Value::Int)
+}
+
+fn truncated_span(row: &Row<'_>) -> Result<Value<'static>> {
+    let span = Span::of(row, 1);
+    let whole_months = |step: i64| Span::new(span.months / step * step, 0, 0);
+    match Unit::named(row.text(0))? {
+        Unit::Clock(step) => Span { micros: span.micros / step * step, ..span },
+        Unit::Day => Span { micros: 0, ..span },
+        Unit::Months(step) => whole_months(step),
+        Unit::Age(years) => whole_months(years * 12),
+        _ => return Err(lacks_unit(row)),
+    }
+    .value()
 }
 
 #[cold]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, Decimal128Array};
 use arrow::datatypes::{Decimal128Type, Decimal256Type, Int16Type, Int32Type, Int64Type, IntervalMonthDayNano, i256};
-use tricklehouse_types::{ArrayReader, Json, JsonKind, Result, SqlError, SqlState, SqlType, Value};
+use tricklehouse_types::{ArrayReader, Json, JsonKind, Result, SqlError, SqlState, SqlType, Value, Zone};
 
 use super::decimal::{Exact, Shape, out_of_range, ten_to};
 use super::float::one_nan;
@@ -93,19 +93,19 @@ impl Coercion {
     }
 
     fn cell(self, row: &Row<'_>) -> Result<Value<'static>> {
-        self.convert(row.cells[0].borrowed(), row.kernel.arguments[0], row.kernel.result)
+        self.convert(row.cells[0].borrowed(), row.kernel.arguments[0], row.kernel.result, row.kernel.zone)
     }
 
     /// `value`, which is not NULL, as a value of type `to`.
-    pub fn convert(self, value: Value<'_>, from: SqlType, to: SqlType) -> Result<Value<'static>> {
+    pub fn convert(self, value: Value<'_>, from: SqlType, to: SqlType, zone: Zone) -> Result<Value<'static>> {
         use SqlType::*;
         Ok(match (value, to) {
             (Value::Bytes(held), Array(to)) if let Some(from) = from.element() => {
                 let to = to.sql_type();
-                ArrayReader::new(from, &held).map(to, |value| self.convert(value, from, to))?
+                ArrayReader::new(from, &held).map(to, |value| self.convert(value, from, to, zone))?
             }
             (Value::Text(text), Array(element)) if self == Self::Explicit && is_text(element.sql_type()) => {
-                self.convert(SqlType::TEXT_ARRAY.parse_text(&text)?, SqlType::TEXT_ARRAY, to)?
+                self.convert(SqlType::TEXT_ARRAY.parse_text(&text)?, SqlType::TEXT_ARRAY, to, zone)?
             }
             (Value::Text(held), _) if from == Jsonb && (to == Boolean || to.is_number()) => from_jsonb(&held, to)?,
             // Only a cast that was asked for may cut a string short.
@@ -113,14 +113,23 @@ impl Coercion {
                 let end = text.char_indices().nth(length as usize).map_or(text.len(), |(end, _)| end);
                 to.parse_text(&text[..end])?.into_owned()
             }
-            (Value::Text(text), _) => match to.parse_text(&text)? {
+            (Value::Text(text), _) => match to.parse_text_in(&text, zone)? {
                 Value::Float(value) => Value::Float(one_nan(value)),
                 value => value.into_owned(),
             },
             (Value::Boolean(value), Integer) => Value::Int(value.into()),
-            (Value::Boolean(value), _) if is_text(to) => self.convert(value.to_string().into(), Text, to)?,
-            (value, _) if is_text(to) => self.convert(from.display(&value).into(), Text, to)?,
+            (Value::Boolean(value), _) if is_text(to) => self.convert(value.to_string().into(), Text, to, zone)?,
+            (value, _) if is_text(to) => self.convert(from.display_in(&value, zone).into(), Text, to, zone)?,
             (Value::Int(value), Boolean) => Value::Boolean(value != 0),
+            (Value::Int(instant), Date | Time | Timestamp) if from == TimestampTz && zone != Zone::UTC => {
+                self.convert(Value::Int(zone.local(instant)?), Timestamp, to, zone)?
+            }
+            (value, TimestampTz) if from != TimestampTz && zone != Zone::UTC => {
+                match self.convert(value, from, Timestamp, zone)? {
+                    Value::Int(local) => Value::Int(zone.instant(local)?),
+                    other => other,
+                }
+            }
             (Value::Int(count), Date) if from.is_infinite(count) => Value::Int(Date.infinity(count < 0)),
             (Value::Int(count), Time) if from.is_infinite(count) => Value::Null,
             (Value::Int(micros), Date) if from != Date => Value::Int(micros.div_euclid(MICROS_PER_DAY)),

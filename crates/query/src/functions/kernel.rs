@@ -1,6 +1,6 @@
 //! A scalar function of our own, with its argument and result types already chosen.
 //!
-//! - Two kernels with the same name and types are the same function.
+//! - Two kernels with the same name, types and time zone are the same function.
 //! - A column of one row stands for a constant, whatever the length of the others.
 //! - A NaN that a cell function gives becomes the positive one.
 
@@ -14,7 +14,7 @@ use datafusion::logical_expr::expr::ScalarFunction;
 use datafusion::logical_expr::{
     ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
-use tricklehouse_types::{ArrayReader, ColumnBuilder, ColumnReader, Json, Result, SqlType, Value};
+use tricklehouse_types::{ArrayReader, ColumnBuilder, ColumnReader, Json, Result, SqlType, Value, Zone};
 
 use super::decimal::Exact;
 use super::float::one_nan;
@@ -38,6 +38,7 @@ pub struct Kernel {
     name: &'static str,
     pub arguments: Vec<SqlType>,
     pub result: SqlType,
+    pub zone: Zone,
     body: Body,
     signature: Signature,
 }
@@ -56,6 +57,16 @@ impl Row<'_> {
     /// Whether the argument is an infinite date or timestamp.
     pub fn is_infinite(&self, at: usize) -> bool {
         self.kernel.arguments[at].is_infinite(self.int(at))
+    }
+
+    /// The zone in which the argument is seen. Only a `timestamptz` has one.
+    pub fn zone(&self, at: usize) -> Zone {
+        if self.kernel.arguments[at] == SqlType::TimestampTz { self.kernel.zone } else { Zone::UTC }
+    }
+
+    /// The argument as a client sees it.
+    pub fn shown(&self, at: usize) -> String {
+        self.kernel.arguments[at].display_in(&self.cells[at], self.kernel.zone)
     }
 
     pub fn float(&self, at: usize) -> f64 {
@@ -90,13 +101,31 @@ impl Row<'_> {
 
 impl Kernel {
     pub fn new(name: &'static str, arguments: Vec<SqlType>, result: SqlType, body: Body) -> Self {
-        Self { name, arguments, result, body, signature: Signature::variadic_any(Volatility::Immutable) }
+        Self {
+            name,
+            arguments,
+            result,
+            zone: Zone::UTC,
+            body,
+            signature: Signature::variadic_any(Volatility::Immutable),
+        }
+    }
+
+    pub fn in_zone(self, zone: Zone) -> Self {
+        Self { zone, ..self }
+    }
+
+    /// A kernel without arguments that is computed anew for each batch of rows.
+    pub fn volatile(self) -> Self {
+        Self { signature: Signature::nullary(Volatility::Volatile), ..self }
     }
 
     /// The call as an expression; of constants, its value. A call that fails is left for the run, which
     /// may never reach it.
     pub fn call(self, arguments: Vec<Expr>) -> Expr {
-        if let Some(value) = self.fold(&arguments) {
+        if self.signature.volatility == Volatility::Immutable
+            && let Some(value) = self.fold(&arguments)
+        {
             return Expr::Literal(value, None);
         }
         Expr::ScalarFunction(ScalarFunction::new_udf(Arc::new(ScalarUDF::new_from_impl(self)), arguments))
@@ -142,8 +171,8 @@ impl Kernel {
         Ok(results.finish())
     }
 
-    fn identity(&self) -> (&str, &[SqlType], SqlType) {
-        (self.name, &self.arguments, self.result)
+    fn identity(&self) -> (&str, &[SqlType], SqlType, Zone) {
+        (self.name, &self.arguments, self.result, self.zone)
     }
 }
 

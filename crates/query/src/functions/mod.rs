@@ -26,21 +26,30 @@ pub mod regexp;
 pub mod series;
 pub mod stock;
 pub mod sum;
+pub mod template;
 pub mod text;
 pub mod time;
+pub mod time_build;
 
 use datafusion::logical_expr::Expr;
-use tricklehouse_types::{Result, SqlType};
+use tricklehouse_types::{Result, SqlType, Zone};
 
 use self::cast::{Coercion, rank};
 use self::kernel::{Body, CellFunction, Kernel};
 
-const FAMILIES: [&[Overload]; 6] =
-    [math::OVERLOADS, text::OVERLOADS, regexp::OVERLOADS, time::OVERLOADS, calendar::OVERLOADS, json::OVERLOADS];
+const FAMILIES: &[&[Overload]] = &[
+    math::OVERLOADS,
+    text::OVERLOADS,
+    regexp::OVERLOADS,
+    time::OVERLOADS,
+    time_build::OVERLOADS,
+    calendar::OVERLOADS,
+    template::OVERLOADS,
+    json::OVERLOADS,
+];
 
 /// PostgreSQL's everyday functions that we lack. They are refused as such, and not as misspelt.
-pub const LACKING: &str = "to_char to_date to_number age format make_interval make_time make_timestamp justify_days \
-    justify_hours justify_interval clock_timestamp statement_timestamp width_bucket percentile_disc mode unnest \
+pub const LACKING: &str = "format width_bucket percentile_disc mode unnest \
     string_to_array regexp_match regexp_matches regexp_substr \
     regexp_split_to_array regexp_split_to_table quote_ident quote_literal \
     set_config nextval pg_sleep to_json to_jsonb json_agg jsonb_agg json_build_object jsonb_build_object \
@@ -57,21 +66,31 @@ pub struct Overload {
     pub arguments: &'static [SqlType],
     pub result: SqlType,
     /// `None` for DataFusion's function of the same name.
-    function: Option<CellFunction>,
+    body: Option<Body>,
 }
 
 const fn own(name: &'static str, arguments: &'static [SqlType], result: SqlType, function: CellFunction) -> Overload {
-    Overload { name, arguments, result, function: Some(function) }
+    Overload { name, arguments, result, body: Some(Body::Cells(function)) }
+}
+
+/// A function that is also called with NULLs.
+const fn lenient(
+    name: &'static str,
+    arguments: &'static [SqlType],
+    result: SqlType,
+    function: CellFunction,
+) -> Overload {
+    Overload { name, arguments, result, body: Some(Body::CellsWithNulls(function)) }
 }
 
 const fn stock(name: &'static str, arguments: &'static [SqlType], result: SqlType) -> Overload {
-    Overload { name, arguments, result, function: None }
+    Overload { name, arguments, result, body: None }
 }
 
 impl Overload {
     /// The scalar function that takes `given`, where `None` is a constant that has no type yet.
     pub fn scalar(name: &str, given: &[Option<SqlType>]) -> Option<&'static Self> {
-        Self::best(FAMILIES.into_iter().flatten(), name, given)
+        Self::best(FAMILIES.iter().copied().flatten(), name, given)
     }
 
     /// Of those that take `given`, the one with the fewest casts; of several such, the first.
@@ -89,10 +108,10 @@ impl Overload {
     }
 
     /// The call, of arguments that have this overload's types.
-    pub fn call(&self, arguments: Vec<Expr>) -> Result<Expr> {
-        match self.function {
-            Some(function) => {
-                Ok(Kernel::new(self.name, self.arguments.into(), self.result, Body::Cells(function)).call(arguments))
+    pub fn call(&self, arguments: Vec<Expr>, zone: Zone) -> Result<Expr> {
+        match self.body {
+            Some(body) => {
+                Ok(Kernel::new(self.name, self.arguments.into(), self.result, body).in_zone(zone).call(arguments))
             }
             None => stock::call(self.name, arguments, self.arguments, self.result),
         }

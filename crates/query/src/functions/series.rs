@@ -73,10 +73,7 @@ impl Step {
     fn after(self, value: i64) -> Option<i64> {
         match self {
             Self::Number(step) => value.checked_add(step),
-            Self::Time(step) => match step.after(value) {
-                Ok(Value::Int(next)) => Some(next),
-                _ => None,
-            },
+            Self::Time(step) => step.after(value, tricklehouse_types::Zone::UTC).ok(),
         }
     }
 }

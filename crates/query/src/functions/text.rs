@@ -62,7 +62,7 @@ pub const OVERLOADS: &[Overload] = &[
 
 /// Gives a value as a client sees it, which for a boolean is not what a cast to text gives.
 pub fn shown(of: SqlType) -> Kernel {
-    Kernel::new("shown", vec![of], Text, Body::Cells(|row| Ok(row.kernel.arguments[0].display(&row.cells[0]).into())))
+    Kernel::new("shown", vec![of], Text, Body::Cells(|row| Ok(row.shown(0).into())))
 }
 
 /// The operands of a concatenation. DataFusion copies a constant for every row unmetered, so a long one is spread

@@ -1,18 +1,22 @@
 //! Arithmetic on dates, times, timestamps and intervals.
 //!
-//! The session's time zone is UTC, so a `timestamp` and a `timestamptz` share their code.
+//! A `timestamp` is a `timestamptz` whose zone is UTC, so the two share their code.
 
 use arrow::array::AsArray;
 use arrow::datatypes::{IntervalMonthDayNano, TimestampMicrosecondType};
-use chrono::{DateTime, Datelike, Months, NaiveDate, NaiveDateTime, Offset, TimeZone};
-use tricklehouse_types::SqlType::{BigInt, Date, Double, Integer, Interval, Text, Time, Timestamp, TimestampTz};
-use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value};
+use chrono::{DateTime, Datelike, Months, NaiveDate, NaiveDateTime};
+use tricklehouse_types::SqlType::{
+    BigInt, Boolean, Date, Double, Integer, Interval, Text, Time, Timestamp, TimestampTz,
+};
+use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value, Zone};
 
 use super::kernel::{Body, Kernel, Row};
-use super::{Overload, own};
+use super::{Overload, lenient, own};
 use crate::error::division_by_zero;
 
 pub const MICROS_PER_SECOND: i64 = 1_000_000;
+pub const MICROS_PER_MINUTE: i64 = 60 * MICROS_PER_SECOND;
+pub const MICROS_PER_HOUR: i64 = 60 * MICROS_PER_MINUTE;
 pub const MICROS_PER_DAY: i64 = 86_400 * MICROS_PER_SECOND;
 /// What an interval's month counts as when there is no date to count from.
 pub const DAYS_PER_MONTH: i64 = 30;
@@ -21,10 +25,18 @@ pub const OVERLOADS: &[Overload] = &[
     own("add", &[Date, Integer], Date, |row| days_after(row.int(0), row.int(1))),
     own("add", &[Integer, Date], Date, |row| days_after(row.int(1), row.int(0))),
     own("add", &[Interval, Interval], Interval, |row| Span::of(row, 0).plus(Span::of(row, 1)).value()),
-    own("add", &[Timestamp, Interval], Timestamp, |row| Span::of(row, 1).after(row.int(0))),
-    own("add", &[Interval, Timestamp], Timestamp, |row| Span::of(row, 0).after(row.int(1))),
-    own("add", &[TimestampTz, Interval], TimestampTz, |row| Span::of(row, 1).after(row.int(0))),
-    own("add", &[Interval, TimestampTz], TimestampTz, |row| Span::of(row, 0).after(row.int(1))),
+    own("add", &[Timestamp, Interval], Timestamp, |row| {
+        Span::of(row, 1).after(row.int(0), row.zone(0)).map(Value::Int)
+    }),
+    own("add", &[Interval, Timestamp], Timestamp, |row| {
+        Span::of(row, 0).after(row.int(1), row.zone(1)).map(Value::Int)
+    }),
+    own("add", &[TimestampTz, Interval], TimestampTz, |row| {
+        Span::of(row, 1).after(row.int(0), row.zone(0)).map(Value::Int)
+    }),
+    own("add", &[Interval, TimestampTz], TimestampTz, |row| {
+        Span::of(row, 0).after(row.int(1), row.zone(1)).map(Value::Int)
+    }),
     own("add", &[Time, Interval], Time, |row| Ok(Span::of(row, 1).around_the_clock(row.int(0)))),
     own("add", &[Interval, Time], Time, |row| Ok(Span::of(row, 0).around_the_clock(row.int(1)))),
     own("subtract", &[Date, Date], Integer, |row| difference(row).map(Value::Int)),
@@ -32,8 +44,12 @@ pub const OVERLOADS: &[Overload] = &[
     own("subtract", &[Interval, Interval], Interval, |row| Span::of(row, 0).plus(Span::of(row, 1).negated()).value()),
     own("subtract", &[Timestamp, Timestamp], Interval, between),
     own("subtract", &[TimestampTz, TimestampTz], Interval, between),
-    own("subtract", &[Timestamp, Interval], Timestamp, |row| Span::of(row, 1).negated().after(row.int(0))),
-    own("subtract", &[TimestampTz, Interval], TimestampTz, |row| Span::of(row, 1).negated().after(row.int(0))),
+    own("subtract", &[Timestamp, Interval], Timestamp, |row| {
+        Span::of(row, 1).negated().after(row.int(0), row.zone(0)).map(Value::Int)
+    }),
+    own("subtract", &[TimestampTz, Interval], TimestampTz, |row| {
+        Span::of(row, 1).negated().after(row.int(0), row.zone(0)).map(Value::Int)
+    }),
     own("subtract", &[Time, Time], Interval, |row| Span::new(0, 0, row.int(0) - row.int(1)).value()),
     own("subtract", &[Time, Interval], Time, |row| Ok(Span::of(row, 1).negated().around_the_clock(row.int(0)))),
     own("negate", &[Interval], Interval, |row| Span::of(row, 0).negated().value()),
@@ -43,28 +59,24 @@ pub const OVERLOADS: &[Overload] = &[
         0.0 => Err(division_by_zero()),
         divisor => Span::of(row, 0).scaled(|part| part / divisor),
     }),
-    own("make_date", &[Integer, Integer, Integer], Date, make_date),
-    own("to_timestamp", &[Double], TimestampTz, |row| match (row.float(0) * 1e6).round() {
-        micros if micros.is_finite() => TimestampTz.moment(micros as i128),
-        _ if row.float(0).is_infinite() => Ok(Value::Int(TimestampTz.infinity(row.float(0) < 0.0))),
-        _ => Err(out_of_range(Timestamp)),
-    }),
+    own("add", &[Date, Time], Timestamp, |row| on_day(row.int(0), row.int(1))),
+    own("add", &[Time, Date], Timestamp, |row| on_day(row.int(1), row.int(0))),
+    own("age", &[TimestampTz, TimestampTz], Interval, age),
+    own("age", &[Timestamp, Timestamp], Interval, age),
+    own("justify_hours", &[Interval], Interval, |row| Span::of(row, 0).hours_justified().value()),
+    own("justify_days", &[Interval], Interval, |row| Span::of(row, 0).days_justified().value()),
+    own("justify_interval", &[Interval], Interval, |row| Span::of(row, 0).justified().value()),
+    lenient("overlaps", &[TimestampTz; 4], Boolean, overlaps),
+    lenient("overlaps", &[Timestamp; 4], Boolean, overlaps),
+    lenient("overlaps", &[Time; 4], Boolean, overlaps),
     own("date_bin", &[Interval, Timestamp, Timestamp], Timestamp, date_bin),
     own("date_bin", &[Interval, TimestampTz, TimestampTz], TimestampTz, date_bin),
-    own("timezone", &[Text, TimestampTz], Timestamp, |row| {
-        if row.is_infinite(1) {
-            return Ok(Value::Int(row.int(1)));
-        }
-        let east = zone(row.text(0))?.offset_from_utc_datetime(&civil(row.int(1))?).fix().local_minus_utc();
-        Timestamp.moment(i128::from(row.int(1)) + i128::from(i64::from(east) * MICROS_PER_SECOND))
-    }),
+    own("timezone", &[Text, TimestampTz], Timestamp, |row| Zone::parse(row.text(0))?.local(row.int(1)).map(Value::Int)),
     own("timezone", &[Text, Timestamp], TimestampTz, |row| {
-        if row.is_infinite(1) {
-            return Ok(Value::Int(row.int(1)));
-        }
-        let local = format!("{} {}", Timestamp.display(&row.cells[1]), zone_name(row.text(0))?);
-        Ok(TimestampTz.parse_text(&local)?.into_owned())
+        Zone::parse(row.text(0))?.instant(row.int(1)).map(Value::Int)
     }),
+    own("timezone", &[Interval, TimestampTz], Timestamp, |row| offset_zone(row)?.local(row.int(1)).map(Value::Int)),
+    own("timezone", &[Interval, Timestamp], TimestampTz, |row| offset_zone(row)?.instant(row.int(1)).map(Value::Int)),
 ];
 
 /// An interval, with room to overflow in.
@@ -102,17 +114,40 @@ impl Span {
         i128::from(self.months * DAYS_PER_MONTH + self.days) * i128::from(MICROS_PER_DAY) + i128::from(self.micros)
     }
 
-    /// The timestamp this long after `start`. A month's step stops at the end of a shorter month.
-    pub fn after(self, mut start: i64) -> Result<Value<'static>> {
+    /// The instant this long after `start`. Months and days go by the calendar of `zone`, and a month's step stops at
+    /// the end of a shorter month.
+    pub fn after(self, mut start: i64, zone: Zone) -> Result<i64> {
+        let moved = |from: i64, by: i128| match Timestamp.moment(i128::from(from) + by)? {
+            Value::Int(micros) => Ok(micros),
+            _ => Err(out_of_range(Timestamp)),
+        };
         if Timestamp.is_infinite(start) {
-            return Ok(Value::Int(start));
+            return Ok(start);
         }
         if self.months != 0 {
-            let (time, months) = (civil(start)?, Months::new(self.months.unsigned_abs() as u32));
-            let moved = if self.months > 0 { time.checked_add_months(months) } else { time.checked_sub_months(months) };
-            start = moved.ok_or_else(|| out_of_range(Timestamp))?.and_utc().timestamp_micros();
+            let (time, months) = (civil(zone.local(start)?)?, Months::new(self.months.unsigned_abs() as u32));
+            let time = if self.months > 0 { time.checked_add_months(months) } else { time.checked_sub_months(months) };
+            start = zone.instant(time.ok_or_else(|| out_of_range(Timestamp))?.and_utc().timestamp_micros())?;
         }
-        Timestamp.moment(i128::from(start) + Self { months: 0, ..self }.length())
+        if self.days != 0 {
+            start = zone.instant(moved(zone.local(start)?, Self::new(0, self.days, 0).length())?)?;
+        }
+        moved(start, self.micros.into())
+    }
+
+    fn hours_justified(self) -> Self {
+        let (days, micros) = carried(self.days, self.micros, MICROS_PER_DAY);
+        Self { days, micros, ..self }
+    }
+
+    fn days_justified(self) -> Self {
+        let (months, days) = carried(self.months, self.days, DAYS_PER_MONTH);
+        Self { months, days, ..self }
+    }
+
+    fn justified(self) -> Self {
+        let days = Self::new(0, self.months * DAYS_PER_MONTH + self.days, self.micros);
+        days.hours_justified().days_justified()
     }
 
     fn plus(self, other: Self) -> Self {
@@ -204,14 +239,48 @@ fn between(row: &Row<'_>) -> Result<Value<'static>> {
     Span::new(0, micros / MICROS_PER_DAY, micros % MICROS_PER_DAY).value()
 }
 
-fn make_date(row: &Row<'_>) -> Result<Value<'static>> {
-    let (year, month, day) = (row.int(0), row.int(1), row.int(2));
-    // There is no year 0: -1 is 1 BC.
-    let date = NaiveDate::from_ymd_opt((year + i64::from(year < 0)) as i32, month as u32, day as u32);
-    let date = date.filter(|_| year != 0).ok_or_else(|| {
-        SqlState::DATETIME_FIELD_OVERFLOW.error(format!("date field value out of range: {year}-{month:02}-{day:02}"))
-    })?;
-    Date.moment(days_since_epoch(date).into())
+/// The same amount, with less than one large unit left in the small ones, and one sign for both.
+fn carried(large: i64, small: i64, small_per_large: i64) -> (i64, i64) {
+    let (total, each) =
+        (i128::from(large) * i128::from(small_per_large) + i128::from(small), i128::from(small_per_large));
+    ((total / each) as i64, (total % each) as i64)
+}
+
+fn on_day(days: i64, time: i64) -> Result<Value<'static>> {
+    match Date.is_infinite(days) {
+        true => Ok(Value::Int(Timestamp.infinity(days < 0))),
+        false => Timestamp.moment(Span::new(0, days, time).length()),
+    }
+}
+
+/// The difference field by field. Days are borrowed from the month of the earlier time.
+fn age(row: &Row<'_>) -> Result<Value<'static>> {
+    let is_negative = difference(row)? < 0;
+    let [later, earlier] = if is_negative { [1, 0] } else { [0, 1] }.map(|at| row.zone(at).local(row.int(at)));
+    let (later, earlier) = (later?, earlier?);
+    let (to, from) = (civil(later)?.date(), civil(earlier)?.date());
+    let micros = later.rem_euclid(MICROS_PER_DAY) - earlier.rem_euclid(MICROS_PER_DAY);
+    let days = i64::from(to.day()) - i64::from(from.day()) - i64::from(micros < 0);
+    let months = i64::from(to.year() - from.year()) * 12 + i64::from(to.month()) - i64::from(from.month());
+    let borrowed = i64::from(days < 0);
+    let days = days + borrowed * i64::from(from.num_days_in_month());
+    let span = Span::new(months - borrowed, days, micros.rem_euclid(MICROS_PER_DAY));
+    if is_negative { span.negated() } else { span }.value()
+}
+
+/// A period includes its start and not its end. One end that is NULL leaves the other as its start.
+fn overlaps(row: &Row<'_>) -> Result<Value<'static>> {
+    let period = |at: usize| match [at, at + 1].map(|at| (!row.cells[at].is_null()).then(|| row.int(at))) {
+        [Some(one), Some(other)] => Some((one.min(other), Some(one.max(other)))),
+        [one, other] => Some((one.or(other)?, None)),
+    };
+    let (Some(left), Some(right)) = (period(0), period(2)) else { return Ok(Value::Null) };
+    let (first, second) = if left.0 <= right.0 { (left, right) } else { (right, left) };
+    Ok(match (first.1, second.1) {
+        (Some(end), _) if first.0 < second.0 && second.0 < end => Value::Boolean(true),
+        (Some(_), Some(_)) => Value::Boolean(first.0 == second.0),
+        _ => Value::Null,
+    })
 }
 
 fn date_bin(row: &Row<'_>) -> Result<Value<'static>> {
@@ -231,20 +300,12 @@ fn date_bin(row: &Row<'_>) -> Result<Value<'static>> {
     Timestamp.moment(time - (time - origin).rem_euclid(stride.length()))
 }
 
-/// A zone's name. An offset is refused, because PostgreSQL reads its sign the other way round here.
-fn zone_name(name: &str) -> Result<&str> {
-    match name.starts_with(|first: char| first.is_ascii_alphabetic()) {
-        true => Ok(name),
-        false => {
-            Err(SqlError::unsupported(format!("the time zone \"{name}\""))
-                .with_hint("Use a name such as Europe/Paris."))
-        }
+fn offset_zone(row: &Row<'_>) -> Result<Zone> {
+    match Span::of(row, 0) {
+        Span { months: 0, days: 0, micros } => Ok(Zone::SecondsEast(micros / MICROS_PER_SECOND)),
+        _ => Err(SqlState::INVALID_PARAMETER_VALUE
+            .error(format!("interval time zone \"{}\" must not include months or days", row.shown(0)))),
     }
-}
-
-fn zone(name: &str) -> Result<arrow::array::timezone::Tz> {
-    let known = zone_name(name)?.parse().or_else(|_| name.to_uppercase().parse());
-    known.map_err(|_| SqlState::INVALID_PARAMETER_VALUE.error(format!("time zone \"{name}\" not recognized")))
 }
 
 #[cold]

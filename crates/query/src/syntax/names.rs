@@ -3,7 +3,7 @@
 use datafusion::sql::sqlparser::ast::{self, Expr, SelectItem, SetExpr, TrimWhereField};
 use tricklehouse_types::{Result, SqlError, SqlType};
 
-use super::types::sql_type;
+use super::types::cast_type;
 
 /// The name that an identifier stands for: as written if it is quoted, otherwise in lower case.
 pub fn identifier(ident: &ast::Ident) -> String {
@@ -48,6 +48,7 @@ fn own_name(expr: &Expr) -> Option<String> {
         Expr::Subquery(query) => return first_column(&query.body),
         Expr::Exists { negated: false, .. } => "exists",
         Expr::Array(_) => "array",
+        Expr::BinaryOp { op: ast::BinaryOperator::Overlaps, .. } => "overlaps",
         Expr::Extract { .. } => "extract",
         Expr::Ceil { .. } => "ceil",
         Expr::Floor { .. } => "floor",
@@ -90,7 +91,7 @@ fn fallback_name(expr: &Expr) -> Option<&'static str> {
         Expr::Case { .. } => Some("case"),
         Expr::Interval(_) => Some("interval"),
         Expr::Cast { data_type, .. } | Expr::TypedString(ast::TypedString { data_type, .. }) => {
-            sql_type(data_type).ok().map(catalog_name)
+            cast_type(data_type).ok().map(|(to, _)| catalog_name(to))
         }
         _ => None,
     }

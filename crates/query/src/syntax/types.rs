@@ -48,6 +48,15 @@ pub fn sql_type(data_type: &DataType) -> Result<SqlType> {
     })
 }
 
+/// The type of a cast, and the places of a second that it keeps, as in `timestamp(0)`. No column can have those.
+pub fn cast_type(data_type: &DataType) -> Result<(SqlType, Option<u64>)> {
+    match *data_type {
+        DataType::Time(places, zone) => Ok((sql_type(&DataType::Time(None, zone))?, places)),
+        DataType::Timestamp(places, zone) => Ok((sql_type(&DataType::Timestamp(None, zone))?, places)),
+        _ => Ok((sql_type(data_type)?, None)),
+    }
+}
+
 /// A type by its name in PostgreSQL's catalog, which is how a quoted or qualified one is written.
 fn named(name: &str) -> Result<SqlType> {
     Ok(match name {

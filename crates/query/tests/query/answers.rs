@@ -1,4 +1,4 @@
-//! Queries whose answers were recorded from PostgreSQL 15, by `cases/record`.
+//! Queries whose answers were recorded from PostgreSQL 15 or 18, by `cases/record`.
 //!
 //! A case is a statement on one line, and under it either `! SQLSTATE` or `= ` before the column names and
 //! before each row. Rows are compared in order only if the statement ends with an `ORDER BY`.
@@ -85,6 +85,11 @@ fn arrays_and_uuids_behave_as_in_postgresql() {
 #[test]
 fn documents_behave_as_in_postgresql() {
     check(include_str!("cases/json.sql"));
+}
+
+#[test]
+fn templates_and_calendars_give_what_postgresql_gives() {
+    check(include_str!("cases/templates.sql"));
 }
 
 #[test]

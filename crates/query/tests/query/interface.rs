@@ -157,7 +157,6 @@ fn what_would_be_ignored_is_refused() {
         "SELECT * FROM (SELECT * FROM sales FOR SHARE) s",
         "SELECT * FROM sales TABLESAMPLE BERNOULLI (10)",
         "SELECT * INTO other FROM sales",
-        "SELECT to_char(day, 'YYYY') FROM sales",
         "SELECT * FROM sales ORDER BY id FETCH FIRST 1 ROW WITH TIES",
         "SELECT * FROM generate_series(1, 2) WITH ORDINALITY",
         "SELECT code COLLATE \"de_DE\" FROM sales",

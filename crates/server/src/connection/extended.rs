@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value};
+use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value, Zone};
 use tricklehouse_warehouse::{Prepared, ResultColumn, Statement, Then, TransactionStatus};
 
 use super::Connection;
@@ -56,7 +56,7 @@ impl Connection<'_> {
     pub(super) fn bind(&mut self, mut fields: Fields<'_>) -> Flow {
         let (name, statement) = (fields.string()?, fields.string()?);
         let prepared = self.statement(statement)?;
-        let values = parameter_values(&mut fields, parameters(&prepared))?;
+        let values = parameter_values(&mut fields, parameters(&prepared), self.session.zone())?;
         let formats = fields.formats()?;
         fields.end()?;
         if let Some(columns) = columns(&prepared) {
@@ -101,7 +101,10 @@ impl Connection<'_> {
                 let cursor = match portal.progress {
                     Progress::Bound(values) => self.start(prepared, &values).await?,
                     _ if self.session.status() == TransactionStatus::Failed => return Err(aborted().into()),
-                    Progress::Reading(cursor) => Some(cursor),
+                    Progress::Reading(cursor) => {
+                        self.session.resume();
+                        Some(cursor)
+                    }
                     Progress::Finished => {
                         let message = format!("portal \"{name}\" has already run");
                         return Err(SqlState::OBJECT_NOT_IN_PREREQUISITE_STATE.error(message).into());
@@ -174,7 +177,7 @@ fn declared_type(oid: u32) -> Result<Option<SqlType>> {
     }
 }
 
-fn parameter_values(fields: &mut Fields<'_>, types: &[SqlType]) -> Flow<Vec<Value<'static>>> {
+fn parameter_values(fields: &mut Fields<'_>, types: &[SqlType], zone: Zone) -> Flow<Vec<Value<'static>>> {
     let formats = fields.formats()?;
     let count = fields.count()?;
     formats.check(count, "parameters")?;
@@ -186,7 +189,7 @@ fn parameter_values(fields: &mut Fields<'_>, types: &[SqlType]) -> Flow<Vec<Valu
     for (position, sql_type) in types.iter().enumerate() {
         let value = match (fields.value()?, formats.get(position)) {
             (None, _) => Ok(Value::Null),
-            (Some(bytes), Format::Text) => text(bytes).and_then(|text| sql_type.parse_text(text)),
+            (Some(bytes), Format::Text) => text(bytes).and_then(|text| sql_type.parse_text_in(text, zone)),
             (Some(bytes), Format::Binary) => sql_type.parse_binary(bytes),
         };
         values.push(value.map_err(|error| error.with_context(format!("parameter ${}", position + 1)))?.into_owned());

@@ -60,7 +60,7 @@ impl Connection<'_> {
     }
 
     pub(super) async fn send_rows(&mut self, cursor: &mut Cursor, formats: &Formats, limit: u64) -> Flow {
-        let mut sent = 0;
+        let (mut sent, zone) = (0, self.session.zone());
         while sent < limit {
             let Some(batch) = cursor.next(limit - sent).await? else {
                 self.complete(cursor.rows.tag(sent));
@@ -70,7 +70,7 @@ impl Connection<'_> {
                 .map(|(at, (array, column))| Ok((ColumnReader::new(array)?, column.sql_type, formats.get(at))))
                 .collect::<Result<Vec<_>>>()?;
             for row in 0..batch.num_rows() {
-                self.wire.output.data_row(&columns, row)?;
+                self.wire.output.data_row(&columns, row, zone)?;
                 if self.wire.is_full() {
                     self.wire.flush().await?;
                 }

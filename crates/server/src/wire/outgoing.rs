@@ -5,7 +5,7 @@
 use std::io::Write;
 
 use bytes::BufMut;
-use tricklehouse_types::{ColumnReader, Result, SqlError, SqlState, SqlType};
+use tricklehouse_types::{ColumnReader, Result, SqlError, SqlState, SqlType, Zone};
 use tricklehouse_warehouse::{ResultColumn, Tag, TransactionStatus};
 
 use super::{Format, Formats};
@@ -178,7 +178,7 @@ impl Output {
         Ok(())
     }
 
-    pub fn data_row(&mut self, columns: &[(ColumnReader<'_>, SqlType, Format)], row: usize) -> Result<()> {
+    pub fn data_row(&mut self, columns: &[(ColumnReader<'_>, SqlType, Format)], row: usize, zone: Zone) -> Result<()> {
         let count = count(columns.len(), "columns")?;
         self.row(b'D', |out| {
             out.put_u16(count);
@@ -186,7 +186,7 @@ impl Output {
                 let value = reader.get(row);
                 match format {
                     _ if value.is_null() => out.put_i32(-1),
-                    Format::Text => with_length(out, 0, |out| sql_type.format_text(&value, out)),
+                    Format::Text => with_length(out, 0, |out| sql_type.format_text_in(&value, zone, out)),
                     Format::Binary => with_length(out, 0, |out| sql_type.format_binary(&value, out)),
                 }
             }

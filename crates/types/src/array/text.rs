@@ -5,11 +5,11 @@ use std::borrow::Cow;
 use super::{ArrayBuilder, ArrayReader, Dimension, MAX_DIMENSIONS, check_depth};
 use crate::number::integer;
 use crate::text::{is_space, trim};
-use crate::{Result, SqlError, SqlState, SqlType, Value};
+use crate::{Result, SqlError, SqlState, SqlType, Value, Zone};
 
-pub(crate) fn parse(element: SqlType, text: &str) -> Result<Value<'static>> {
+pub(crate) fn parse(element: SqlType, text: &str, zone: Zone) -> Result<Value<'static>> {
     let array = ArrayBuilder::new(element);
-    let mut parser = Parser { text, rest: text, array, lengths: [None; MAX_DIMENSIONS], depth: None };
+    let mut parser = Parser { text, rest: text, zone, array, lengths: [None; MAX_DIMENSIONS], depth: None };
     let declared = parser.bounds()?;
     parser.expect(b'{')?;
     parser.level(0)?;
@@ -25,6 +25,7 @@ pub(crate) fn parse(element: SqlType, text: &str) -> Result<Value<'static>> {
 struct Parser<'a> {
     text: &'a str,
     rest: &'a str,
+    zone: Zone,
     array: ArrayBuilder,
     /// How many items each level has, once one pair of braces at that level has closed.
     lengths: [Option<usize>; MAX_DIMENSIONS],
@@ -115,7 +116,7 @@ impl<'a> Parser<'a> {
             self.array.push(&Value::Null);
         } else {
             let text = if escaped_to == 0 { Cow::Borrowed(written) } else { unescaped(written).into() };
-            self.array.push(&self.array.element.parse_text(&text)?);
+            self.array.push(&self.array.element.parse_text_in(&text, self.zone)?);
         }
         Ok(())
     }
@@ -134,7 +135,7 @@ fn unescaped(written: &str) -> String {
     text
 }
 
-pub(crate) fn format(array: ArrayReader<'_>, out: &mut Vec<u8>) {
+pub(crate) fn format(array: ArrayReader<'_>, zone: Zone, out: &mut Vec<u8>) {
     let dimensions: Vec<_> = array.dimensions().collect();
     if dimensions.iter().any(|dimension| dimension.lower != 1) {
         for dimension in &dimensions {
@@ -160,7 +161,7 @@ pub(crate) fn format(array: ArrayReader<'_>, out: &mut Vec<u8>) {
             out.extend_from_slice(b"NULL");
         } else {
             text.clear();
-            array.element.format_text(&value, &mut text);
+            array.element.format_text_in(&value, zone, &mut text);
             push_element(&text, out);
         }
     }

@@ -40,6 +40,13 @@ impl<'a> Json<'a> {
         Self(held.trim_ascii())
     }
 
+    /// Appends `text` as a JSON string.
+    pub fn quote(text: &str, out: &mut String) {
+        out.push('"');
+        string::encode(text, out);
+        out.push('"');
+    }
+
     pub fn as_str(self) -> &'a str {
         self.0
     }

@@ -12,18 +12,19 @@ use crate::{Result, SqlError, SqlState, SqlType};
 
 #[inline(always)]
 pub(crate) fn parse_date(text: &str) -> Result<i64> {
-    iso_date(text.as_bytes()).map_or_else(|| parse_any(SqlType::Date, text), Ok)
+    iso_date(text.as_bytes()).map_or_else(|| parse_any(SqlType::Date, text, Zone::UTC), Ok)
 }
 
 pub(crate) fn parse_time(text: &str) -> Result<i64> {
     match iso_time(text.as_bytes()) {
         Some((micros, [])) => Ok(micros),
-        _ => parse_any(SqlType::Time, text),
+        _ => parse_any(SqlType::Time, text, Zone::UTC),
     }
 }
 
-pub(crate) fn parse_timestamp(sql_type: SqlType, text: &str) -> Result<i64> {
-    iso_timestamp(sql_type, text).map_or_else(|| parse_any(sql_type, text), Ok)
+/// `home` is the zone of a `timestamptz` that names none.
+pub(crate) fn parse_timestamp(sql_type: SqlType, text: &str, home: Zone) -> Result<i64> {
+    iso_timestamp(sql_type, text, home).map_or_else(|| parse_any(sql_type, text, home), Ok)
 }
 
 #[inline(always)]
@@ -46,10 +47,11 @@ fn iso_time(text: &[u8]) -> Option<(i64, &[u8])> {
     Some((micros + small(fraction)? * unit, rest))
 }
 
-fn iso_timestamp(sql_type: SqlType, text: &str) -> Option<i64> {
+fn iso_timestamp(sql_type: SqlType, text: &str, home: Zone) -> Option<i64> {
     let (date, [b' ' | b'T', time @ ..]) = text.as_bytes().split_at_checked(10)? else { return None };
     let (days, (micros, zone)) = (iso_date(date)?, iso_time(time)?);
     let east = match zone {
+        b"" if sql_type == SqlType::TimestampTz => home.micros_east(days, micros)?,
         b"" | b"Z" => 0,
         [b'+' | b'-', ..] => {
             let mut scanner = Scanner(&text[text.len() - zone.len()..]);
@@ -60,7 +62,7 @@ fn iso_timestamp(sql_type: SqlType, text: &str) -> Option<i64> {
     Some(days * MICROS_PER_DAY + micros - if sql_type == SqlType::TimestampTz { east } else { 0 })
 }
 
-fn parse_any(sql_type: SqlType, text: &str) -> Result<i64> {
+fn parse_any(sql_type: SqlType, text: &str, home: Zone) -> Result<i64> {
     let is = |word: &str| trim(text).eq_ignore_ascii_case(word);
     let time_only = sql_type == SqlType::Time;
     if is(if time_only { "allballs" } else { "epoch" }) {
@@ -73,20 +75,20 @@ fn parse_any(sql_type: SqlType, text: &str) -> Result<i64> {
         return Err(SqlError::unsupported(format!("\"{text}\" as a value of type {sql_type}"))
             .with_hint("Use now() or current_date."));
     }
-    let count = Fields::read(text, time_only).and_then(|fields| count(sql_type, &fields));
+    let count = Fields::read(text, time_only).and_then(|fields| count(sql_type, &fields, home));
     let count = count.map_err(|fault| refusal(fault, sql_type, text))?;
     count.and_then(|count| within(sql_type, count)).ok_or_else(|| out_of_range(sql_type, text))
 }
 
 /// The days or microseconds of the value; `None` past the reach of its zone's rules.
-fn count(sql_type: SqlType, fields: &Fields<'_>) -> Result<Option<i128>, Fault> {
+fn count(sql_type: SqlType, fields: &Fields<'_>, home: Zone) -> Result<Option<i128>, Fault> {
     let micros = fields.micros()?;
     let days = if sql_type != SqlType::Time || fields.has_date() { fields.days()? } else { 0 };
     let local = i128::from(days) * i128::from(MICROS_PER_DAY) + i128::from(micros.unwrap_or(0));
-    Ok(match (sql_type, fields.zone) {
+    Ok(match (sql_type, fields.zone.unwrap_or(home)) {
         (SqlType::Date, _) => Some(days.into()),
         (SqlType::Time, _) => Some(micros.ok_or(Fault::Syntax)?.into()),
-        (SqlType::TimestampTz, Some(zone)) => {
+        (SqlType::TimestampTz, zone) => {
             zone.micros_east(days, micros.unwrap_or(0)).map(|east| local - i128::from(east))
         }
         _ => Some(local),

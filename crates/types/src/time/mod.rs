@@ -11,6 +11,7 @@ pub(crate) mod print;
 mod scanner;
 mod zone;
 
+pub use self::zone::Zone;
 use crate::{Result, SqlError, SqlState, SqlType, Value};
 
 const MICROS_PER_SECOND: i64 = 1_000_000;

@@ -9,12 +9,22 @@ pub(crate) fn date(days: i64, out: &mut Vec<u8>) {
     dated(days, out, |_| {});
 }
 
-pub(crate) fn timestamp(micros: i64, offset: &str, out: &mut Vec<u8>) {
+/// With an offset, `micros` is an instant, and is shown as a clock that far east shows it.
+pub(crate) fn timestamp(micros: i64, seconds_east: Option<i64>, out: &mut Vec<u8>) {
+    let micros = micros.saturating_add(seconds_east.unwrap_or(0) * MICROS_PER_SECOND);
     dated(micros.div_euclid(MICROS_PER_DAY), out, |out| {
         out.push(b' ');
         clock(micros.rem_euclid(MICROS_PER_DAY).unsigned_abs(), out);
-        out.extend_from_slice(offset.as_bytes());
+        seconds_east.into_iter().for_each(|seconds| offset(seconds, out));
     });
+}
+
+pub(super) fn offset(seconds_east: i64, out: &mut Vec<u8>) {
+    let seconds = seconds_east.unsigned_abs();
+    out.extend_from_slice(&pair(if seconds_east < 0 { b'-' } else { b'+' }, seconds / 3600));
+    for unit in [60, 1].into_iter().filter(|unit| !seconds.is_multiple_of(unit * 60)) {
+        out.extend_from_slice(&pair(b':', seconds / unit % 60));
+    }
 }
 
 /// The date, then `rest`, then the era if it is not ours.

@@ -52,6 +52,7 @@ pub(crate) fn load(
     if lone {
         transaction.settle_at_commit(table, rule.clone())?;
     }
+    let zone = context.zone;
     let load = Load {
         reads_client: path.is_none(),
         memory: Arc::clone(shared.store.memory()),
@@ -61,7 +62,7 @@ pub(crate) fn load(
         }),
         write: Box::new(move |batches| {
             let context =
-                Context { shared: &shared, user: &user, canceller: &canceller, now, types: &[], parameters: &[] };
+                Context { shared: &shared, user: &user, canceller: &canceller, now, zone, types: &[], parameters: &[] };
             let mut written = 0;
             for given in batches {
                 let given = given?;

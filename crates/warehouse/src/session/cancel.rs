@@ -1,11 +1,16 @@
-//! Stops a session's running statement from another task.
+//! Stops a session's running statement from another task, or when its time is up.
 
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tricklehouse_types::{Result, SqlError, SqlState};
+
+const REQUEST: &str = "user request";
+const TIMEOUT: &str = "statement timeout";
 
 /// Cancels the statement that a session is running, or the rows that it is streaming, with 57014.
 #[derive(Clone, Default)]
@@ -15,6 +20,7 @@ pub struct Canceller(Arc<Signal>);
 struct Signal {
     requested: AtomicBool,
     changed: Notify,
+    deadline: Mutex<Option<Instant>>,
 }
 
 impl Canceller {
@@ -24,26 +30,45 @@ impl Canceller {
         self.0.changed.notify_waiters();
     }
 
-    pub(super) fn reset(&self) {
+    pub(super) fn reset(&self, timeout: Option<Duration>) {
         self.0.requested.store(false, SeqCst);
+        self.allow(timeout);
+    }
+
+    /// Counts the statement's time from now.
+    pub(super) fn allow(&self, timeout: Option<Duration>) {
+        *self.0.deadline.lock() = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        if self.0.requested.load(SeqCst) { Err(cancelled()) } else { Ok(()) }
+        match *self.0.deadline.lock() {
+            _ if self.0.requested.load(SeqCst) => Err(cancelled(REQUEST)),
+            Some(deadline) if deadline <= Instant::now() => Err(cancelled(TIMEOUT)),
+            _ => Ok(()),
+        }
     }
 
     /// Waits for `work`, unless the statement is cancelled first.
     pub(crate) async fn guard<T>(&self, work: impl Future<Output = T>) -> Result<T> {
         let changed = pin!(self.0.changed.notified());
         self.check()?;
+        let deadline = *self.0.deadline.lock();
+        // Boxed, so that a statement without a limit does not carry a timer.
+        let expired = async {
+            match deadline {
+                Some(deadline) => Box::pin(tokio::time::sleep_until(deadline.into())).await,
+                None => std::future::pending().await,
+            }
+        };
         tokio::select! {
             biased;
             done = work => Ok(done),
-            () = changed => Err(cancelled()),
+            () = changed => Err(cancelled(REQUEST)),
+            () = expired => Err(cancelled(TIMEOUT)),
         }
     }
 }
 
-fn cancelled() -> SqlError {
-    SqlState::QUERY_CANCELED.error("canceling statement due to user request")
+fn cancelled(cause: &str) -> SqlError {
+    SqlState::QUERY_CANCELED.error(format!("canceling statement due to {cause}"))
 }

@@ -77,7 +77,15 @@ impl Session {
         let Some(Block { transaction: Some(transaction), began, .. }) = block else {
             return Err(SqlError::internal("a statement outside a transaction"));
         };
-        let context = Context { shared, user, canceller, now: *began, types: prepared.parameters(), parameters };
+        let context = Context {
+            shared,
+            user,
+            canceller,
+            now: *began,
+            zone: settings.zone,
+            types: prepared.parameters(),
+            parameters,
+        };
         let mut past;
         let transaction = match settings.as_of {
             None => transaction,

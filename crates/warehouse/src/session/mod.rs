@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use arrow::array::RecordBatch;
 use tricklehouse_store::{Snapshot, Timestamp, Transaction};
-use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value};
+use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value, Zone};
 
 use block::Block;
 pub use cancel::Canceller;
@@ -107,8 +107,9 @@ impl Session {
                 [] => Arc::new(Prepared::undescribed(statement)),
                 _ => self.prepare(statement, &declared).await?,
             };
+            let zone = self.zone();
             let typed = given.iter().zip(prepared.parameters()).map(|(value, sql_type)| match value {
-                Value::Text(text) => sql_type.parse_text(text),
+                Value::Text(text) => sql_type.parse_text_in(text, zone),
                 other => Ok(other.borrowed()),
             });
             batches.clear();
@@ -149,7 +150,7 @@ impl Session {
     /// [`Then::Commit`], until [`Session::sync`].
     pub async fn run(&mut self, prepared: &Prepared, parameters: &[Value<'_>], then: Then) -> Result<Outcome> {
         self.check_not_failed(&prepared.statement)?;
-        self.canceller.reset();
+        self.canceller.reset(self.settings.statement_timeout);
         self.statements += 1;
         let outcome = self.run_with_retries(prepared, parameters, then).await;
         outcome.inspect_err(|_| self.fail())
@@ -261,12 +262,30 @@ impl Session {
         std::mem::take(&mut self.notices)
     }
 
+    /// The time zone in which a `timestamptz` is read and shown as text.
+    pub fn zone(&self) -> Zone {
+        self.settings.zone
+    }
+
+    /// Gives a statement whose rows were left waiting its `statement_timeout` anew.
+    pub fn resume(&self) {
+        self.canceller.allow(self.settings.statement_timeout);
+    }
+
     pub fn canceller(&self) -> Canceller {
         self.canceller.clone()
     }
 
     fn context(&self, now: Timestamp) -> Context<'_> {
-        Context { shared: &self.shared, user: &self.user, canceller: &self.canceller, now, types: &[], parameters: &[] }
+        Context {
+            shared: &self.shared,
+            user: &self.user,
+            canceller: &self.canceller,
+            now,
+            zone: self.zone(),
+            types: &[],
+            parameters: &[],
+        }
     }
 
     fn check_not_failed(&mut self, statement: &Statement) -> Result<()> {

@@ -1,12 +1,13 @@
 //! A statement whose parameter and result types are settled, with the plan that it can keep between runs.
 //!
-//! A kept plan holds no data and no snapshot. It is used only while its table's name and definition are unchanged.
+//! A kept plan holds no data and no snapshot. It is used only while the time zone, and its table's name and
+//! definition, are unchanged.
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use tricklehouse_store::Transaction;
-use tricklehouse_types::{Result, SqlType};
+use tricklehouse_types::{Result, SqlType, Zone};
 
 use super::settings::Settings;
 use crate::lookup::KeySelect;
@@ -23,7 +24,7 @@ pub struct Prepared {
     pub(super) statement: Statement,
     parameters: Vec<SqlType>,
     columns: Option<Arc<[ResultColumn]>>,
-    kept: Mutex<Kept>,
+    kept: Mutex<(Zone, Kept)>,
 }
 
 #[derive(Clone, Default)]
@@ -59,7 +60,15 @@ impl Prepared {
             }
             command => (describe(command, planner, settings)?, Kept::Nothing),
         };
-        Ok(Self { statement, parameters: planner.parameter_types(), columns, kept: Mutex::new(kept) })
+        Ok(Self { statement, parameters: planner.parameter_types(), columns, kept: Mutex::new((planner.zone(), kept)) })
+    }
+
+    fn kept(&self, zone: Zone) -> MappedMutexGuard<'_, Kept> {
+        let mut kept = self.kept.lock();
+        if kept.0 != zone {
+            *kept = (zone, Kept::Nothing);
+        }
+        MutexGuard::map(kept, |(_, kept)| kept)
     }
 
     /// The plan of a write, for this transaction.
@@ -69,7 +78,7 @@ impl Prepared {
         context: &Context<'_>,
     ) -> Result<Option<Arc<WritePlan>>> {
         let Command::Write(write) = &*self.statement.0 else { return Ok(None) };
-        let mut kept = self.kept.lock();
+        let mut kept = self.kept(context.zone);
         if let Kept::Write(plan) = &*kept
             && transaction.has_table(plan.table, &plan.def)
         {
@@ -87,7 +96,7 @@ impl Prepared {
         if transaction.snapshot().is_past() {
             return None;
         }
-        let mut kept = self.kept.lock();
+        let mut kept = self.kept(context.zone);
         if let Kept::Lookup(plan) = &*kept
             && transaction.has_table(plan.table, &plan.def)
         {

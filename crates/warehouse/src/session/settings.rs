@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tricklehouse_store::{CommitId, Store, Timestamp};
-use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value};
+use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value, Zone};
 
 use crate::{catalog, parse_duration, units};
 
@@ -17,7 +17,6 @@ const FIXED: &[(&str, &str, &[&str])] = &[
     ("client_encoding", "UTF8", &["utf-8", "'utf-8'", "'utf8'", "unicode", "sql_ascii"]),
     ("DateStyle", "ISO, MDY", &["iso"]),
     ("IntervalStyle", "postgres", &[]),
-    ("TimeZone", "UTC", &["etc/utc", "gmt", "etc/gmt", "z", "zulu", "universal", "0", "+00", "+00:00"]),
     ("integer_datetimes", "on", &[]),
     ("standard_conforming_strings", "on", &["true"]),
     ("is_superuser", "on", &[]),
@@ -26,7 +25,6 @@ const FIXED: &[(&str, &str, &[&str])] = &[
     // Any value above 0 asks for the shortest text that reads back exactly.
     ("extra_float_digits", "1", &["2", "3"]),
     ("search_path", "public", &["$user,public", "\"$user\",public"]),
-    ("statement_timeout", "0", &[]),
     ("lock_timeout", "0", &[]),
     ("idle_in_transaction_session_timeout", "0", &[]),
     ("synchronous_commit", "on", &["true"]),
@@ -34,7 +32,7 @@ const FIXED: &[(&str, &str, &[&str])] = &[
     ("default_transaction_isolation", "repeatable read", &["readcommitted", "readuncommitted"]),
 ];
 /// How many of [`FIXED`], from the first, a client is told of unasked.
-const REPORTED: usize = 9;
+const REPORTED: usize = 8;
 
 const MESSAGE_LEVELS: [&str; 3] = ["notice", "warning", "error"];
 
@@ -43,6 +41,10 @@ pub(super) struct Settings {
     pub as_of: Option<CommitId>,
     pub snapshot_every: Option<Duration>,
     pub read_only: bool,
+    pub zone: Zone,
+    /// `None` until the zone is set.
+    zone_name: Option<String>,
+    pub statement_timeout: Option<Duration>,
     /// The place in [`MESSAGE_LEVELS`] of the least that the client is sent.
     least_message: usize,
     application_name: String,
@@ -53,7 +55,7 @@ impl Settings {
     pub fn set(&mut self, name: &str, value: Option<&str>, defaults: &Self, store: &Store) -> Result<()> {
         match (name.to_lowercase().as_str(), value) {
             ("as_of", None) => self.as_of = defaults.as_of,
-            ("as_of", Some(text)) => self.as_of = Some(point_in_time(text, store)?),
+            ("as_of", Some(text)) => self.as_of = Some(point_in_time(text, self.zone, store)?),
             ("snapshot_every", None) => self.snapshot_every = defaults.snapshot_every,
             ("snapshot_every", Some(text)) => {
                 self.snapshot_every =
@@ -61,6 +63,15 @@ impl Settings {
             }
             ("default_transaction_read_only", _) => {
                 self.read_only = value.map_or(Ok(defaults.read_only), parse_switch)?
+            }
+            ("timezone", None) => (self.zone, self.zone_name) = (defaults.zone, defaults.zone_name.clone()),
+            ("timezone", Some(text)) => {
+                (self.zone, self.zone_name) = Zone::of_setting(text).map(|(zone, name)| (zone, Some(name)))?
+            }
+            ("statement_timeout", None) => self.statement_timeout = defaults.statement_timeout,
+            ("statement_timeout", Some(text)) => {
+                self.statement_timeout =
+                    Some(units::parse_timeout(text).map_err(units::naming(name))?).filter(|limit| !limit.is_zero())
             }
             ("application_name", _) => self.application_name = value.unwrap_or(&defaults.application_name).into(),
             ("client_min_messages", None) => self.least_message = defaults.least_message,
@@ -92,6 +103,8 @@ impl Settings {
                 self.snapshot_every.map_or("0".into(), |every| SqlType::Interval.display(&units::interval(every)))
             }
             "default_transaction_read_only" => if self.read_only { "on" } else { "off" }.into(),
+            "timezone" => return Ok(("TimeZone".into(), self.zone_name.as_deref().unwrap_or("UTC").into())),
+            "statement_timeout" => self.statement_timeout.map_or("0".into(), units::format_timeout),
             "application_name" => self.application_name.clone(),
             "client_min_messages" => MESSAGE_LEVELS[self.least_message].into(),
             _ => return fixed(&name).map(|(name, value, _)| (name.into(), value.into())),
@@ -108,11 +121,12 @@ impl Settings {
         let fixed =
             FIXED[..REPORTED].iter().filter(|_| before.is_none()).map(|(name, value, _)| (*name, (*value).into()));
         let value = |settings: &Self, name| settings.show(name).ok().map(|(_, value)| value);
-        let changed = ["application_name", "default_transaction_read_only"].into_iter().filter_map(|name| {
-            value(self, name)
-                .filter(|now| before.and_then(|it| value(it, name)).as_ref() != Some(now))
-                .map(|now| (name, now))
-        });
+        let changed =
+            ["TimeZone", "application_name", "default_transaction_read_only"].into_iter().filter_map(|name| {
+                value(self, name)
+                    .filter(|now| before.and_then(|it| value(it, name)).as_ref() != Some(now))
+                    .map(|now| (name, now))
+            });
         fixed.chain(changed).collect()
     }
 }
@@ -128,13 +142,13 @@ pub(crate) fn parse_switch(text: &str) -> Result<bool> {
 }
 
 /// A commit's number, or a time, which stands for the last commit made by then.
-fn point_in_time(text: &str, store: &Store) -> Result<CommitId> {
+fn point_in_time(text: &str, zone: Zone, store: &Store) -> Result<CommitId> {
     let snapshot = store.snapshot();
     let invalid = |why: &str| SqlState::INVALID_PARAMETER_VALUE.error(format!("as_of = '{text}' {why}"));
     if let Ok(number) = text.trim().parse() {
         return catalog::past_commit(store, &snapshot, number);
     }
-    let Ok(Value::Int(micros)) = SqlType::TimestampTz.parse_text(text) else {
+    let Ok(Value::Int(micros)) = SqlType::TimestampTz.parse_text_in(text, zone) else {
         return Err(invalid("is neither the number of a commit nor a timestamp"));
     };
     if Timestamp(micros).minus(CLOCK_SLACK) > store.now() {

@@ -111,6 +111,11 @@ impl Words {
         if self.eat("default") || (is_zone && self.eat("local")) {
             return Ok(Control::Set { name, value: SettingValue::Default, local });
         }
+        if is_zone && self.eat("interval") {
+            let offset = self.word()?;
+            let unit = if !self.eat("hour to minute") && self.eat("hour") { "hours" } else { "" };
+            return Ok(Control::Set { name, value: SettingValue::Text(format!("interval {offset} {unit}")), local });
+        }
         let plain = self.attempt(|words| {
             let items: Option<Vec<String>> = words.list(Self::optional_word)?.into_iter().collect();
             Ok(items.filter(|_| words.is_at_end()))
