@@ -13,6 +13,7 @@ from .experiments import (
     load,
     loaders,
     memory,
+    parity,
     queries,
     recovery,
     stream,
@@ -37,6 +38,7 @@ EXPERIMENTS = {
     "memory": memory,
     "commit-cost": commit_cost,
     "capture": capture,
+    "parity": parity,
 }
 
 

@@ -7,9 +7,9 @@ use bytes::Bytes;
 use quick_cache::sync::DefaultLifecycle;
 use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
 
-use crate::Vector;
 use crate::ids::SegmentId;
 use crate::segment::Contents;
+use crate::{ColumnId, Vector};
 
 /// Few shards, because a piece that is larger than its shard is never kept.
 const SHARDS: usize = 4;
@@ -25,6 +25,8 @@ pub(crate) enum Piece {
     Column(Vector),
     /// A page of the key index or of its filter.
     Page(Bytes),
+    /// The entries of the indexes that are newer than the segment, by their columns.
+    Entries(Vec<(Vec<ColumnId>, Bytes)>),
     /// How many single cells have been read of a column's block that is not kept yet.
     Visits(u8),
 }
@@ -38,6 +40,7 @@ impl Weighter<Place, Piece> for ByBytes {
             Piece::Contents(contents) => contents.bytes(),
             Piece::Column(column) => column.bytes(),
             Piece::Page(page) => page.len(),
+            Piece::Entries(known) => known.iter().map(|(_, entries)| entries.len()).sum(),
             Piece::Visits(_) => 0,
         };
         (bytes + ENTRY_OVERHEAD_BYTES) as u64

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tricklehouse_types::{SqlType, Value};
 
 use crate::codec::row;
-use crate::{ColumnId, OnConflict, Result};
+use crate::{Check, ColumnId, ForeignKey, Identity, Index, Kind, OnConflict, Result};
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Debug, Serialize, Deserialize)]
 pub struct TableName {
@@ -41,6 +41,9 @@ pub struct Column {
     pub not_null: bool,
     /// The default's SQL text, which the store never reads.
     pub default: Option<String>,
+    /// It takes the place of a default.
+    pub identity: Option<Identity>,
+    pub comment: Option<String>,
     pub(crate) dropped: bool,
     /// The value, as a row field, of rows that were written before the column was added.
     missing: Vec<u8>,
@@ -48,7 +51,18 @@ pub struct Column {
 
 impl Column {
     fn new(id: ColumnId, name: String, sql_type: SqlType) -> Self {
-        Self { id, name, sql_type, not_null: false, default: None, dropped: false, missing: row::NULL_FIELD.to_vec() }
+        let (default, identity, comment) = Default::default();
+        Self {
+            id,
+            name,
+            sql_type,
+            not_null: false,
+            default,
+            identity,
+            comment,
+            dropped: false,
+            missing: row::NULL_FIELD.to_vec(),
+        }
     }
 
     pub(crate) fn written() -> Self {
@@ -87,12 +101,17 @@ impl Default for PackLimits {
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 pub struct TableDef {
     pub name: TableName,
+    pub kind: Kind,
+    pub comment: Option<String>,
     /// Every column that the table ever had, by id.
     pub(crate) slots: Vec<Column>,
     /// Empty for a table without a key. Fixed for the life of the table.
     pub key: Vec<ColumnId>,
     /// The key's name in SQL, if the user gave it one.
     pub key_name: Option<String>,
+    pub indexes: Vec<Index>,
+    pub checks: Vec<Check>,
+    pub foreign_keys: Vec<ForeignKey>,
     /// The order of rows in segments; the key's if empty.
     pub cluster_by: Vec<ColumnId>,
     /// The columns that [`OnConflict::Add`](crate::OnConflict::Add) adds to.
@@ -108,6 +127,11 @@ impl TableDef {
     pub fn new(name: TableName) -> Self {
         Self {
             name,
+            kind: Kind::Table,
+            comment: None,
+            indexes: Vec::new(),
+            checks: Vec::new(),
+            foreign_keys: Vec::new(),
             slots: Vec::new(),
             key: Vec::new(),
             key_name: None,
@@ -151,6 +175,17 @@ impl TableDef {
         self.column_mut(id).dropped = true;
         self.cluster_by.retain(|kept| *kept != id);
         self.additive.retain(|kept| *kept != id);
+        self.indexes.retain(|index| !index.columns.contains(&id));
+        self.foreign_keys.retain(|key| !key.columns.contains(&id));
+    }
+
+    pub fn unique_indexes(&self) -> impl Iterator<Item = &Index> {
+        self.indexes.iter().filter(|index| index.is_unique)
+    }
+
+    /// Whether the rows that a statement has written must be looked at again when it ends.
+    pub fn has_rules(&self) -> bool {
+        !self.checks.is_empty() || self.unique_indexes().next().is_some()
     }
 
     /// How many columns it has had, dropped ones included.
@@ -175,7 +210,26 @@ impl TableDef {
             self.columns().map(|old| Column { id: renumber(&old.id), missing: row::NULL_FIELD.into(), ..old.clone() });
         let [key, cluster_by, additive] =
             [&self.key, &self.cluster_by, &self.additive].map(|ids| ids.iter().map(renumber).collect());
-        Self { slots: slots.collect(), key, cluster_by, additive, rebuilt: true, ..self.clone() }
+        let mut def = Self { slots: slots.collect(), key, cluster_by, additive, rebuilt: true, ..self.clone() };
+        let lists = def
+            .indexes
+            .iter_mut()
+            .map(|it| &mut it.columns)
+            .chain(def.foreign_keys.iter_mut().map(|it| &mut it.columns));
+        lists.flatten().for_each(|id| *id = renumber(id));
+        def
+    }
+
+    /// Takes over what users have added to a table that this one replaces, as far as its columns are still here.
+    pub fn inherit(&mut self, old: &Self) {
+        let renumbered = |id: &ColumnId| self.column_named(&old.column(*id).name).map(|column| column.id);
+        let kept = |index: &Index| {
+            Some(Index { columns: index.columns.iter().map(renumbered).collect::<Option<_>>()?, ..index.clone() })
+        };
+        (self.indexes, self.comment) = (old.indexes.iter().filter_map(kept).collect(), old.comment.clone());
+        for column in &mut self.slots {
+            column.comment = old.column_named(&column.name).and_then(|old| old.comment.clone());
+        }
     }
 
     /// The key's name in errors and in `ON CONFLICT ON CONSTRAINT`.
@@ -190,10 +244,15 @@ impl TableDef {
 
     /// Whether every row that is valid under `earlier`, a former definition of this table, is valid now.
     pub(crate) fn accepts_rows_of(&self, earlier: &Self) -> bool {
-        self.columns().filter(|column| column.not_null).all(|column| match earlier.slots.get(column.id.index()) {
-            Some(before) => before.not_null,
-            None => column.missing != row::NULL_FIELD,
-        })
+        let was_unique = |index: &Index| earlier.unique_indexes().any(|known| known.columns == index.columns);
+        self.checks.iter().all(|check| earlier.checks.contains(check))
+            && self.unique_indexes().all(was_unique)
+            && self.columns().filter(|column| column.not_null).all(|column| {
+                match earlier.slots.get(column.id.index()) {
+                    Some(before) => before.not_null,
+                    None => column.missing != row::NULL_FIELD,
+                }
+            })
     }
 
     /// Whether rows stored under `earlier` can be read under this definition as they lie.

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
+use crate::counters::Counters;
 use crate::disk::Folder;
 use crate::segment::SegmentFiles;
 use crate::{Disk, Error, Memory, Options, Result, TableId};
@@ -12,7 +13,9 @@ pub(crate) struct Environment {
     pub options: Options,
     pub memory: Arc<Memory>,
     pub files: SegmentFiles,
+    pub counters: Counters,
     next_table: AtomicU64,
+    next_stamp: AtomicU64,
     stopped: OnceLock<Error>,
 }
 
@@ -23,13 +26,19 @@ impl Environment {
             memory: Memory::new(options.memory_bytes),
             options,
             files: SegmentFiles::default(),
+            counters: Counters::default(),
             next_table: AtomicU64::new(1),
+            next_stamp: AtomicU64::new(1),
             stopped: OnceLock::new(),
         })
     }
 
     pub fn new_table_id(&self) -> TableId {
         TableId(self.next_table.fetch_add(1, Relaxed))
+    }
+
+    pub fn new_stamp(&self) -> u64 {
+        self.next_stamp.fetch_add(1, Relaxed)
     }
 
     pub fn note_table_id(&self, id: TableId) {

@@ -14,11 +14,13 @@
 //! - Readers take no lock that a commit needs.
 //! - All files go through a [`Disk`] and all times come from a [`Clock`], so that tests can lie with both.
 
+mod annotations;
 mod cache;
 mod catalog;
 mod clock;
 mod codec;
 mod commit;
+mod counters;
 mod deletes;
 mod disk;
 mod environment;
@@ -40,15 +42,18 @@ mod vector;
 mod verify;
 mod write;
 
+pub use annotations::{Binding, Check, ForeignKey, Identity, Index, Kind, ViewDef};
 pub use catalog::{Column, PackLimits, TableDef, TableName};
 pub use clock::{Clock, SystemClock, Timestamp};
 pub use codec::key::push_value as push_key;
+pub use counters::CounterId;
 pub use disk::{Disk, DiskFile, LocalDisk};
 pub use error::{Error, Result};
 pub use ids::{ColumnId, CommitId, RowId, TableId};
 pub use maintain::PendingRewrite;
 pub use memory::{Memory, Reservation, decoded_bytes};
 pub use options::{Limits, Options};
+pub use read::BlockRows;
 pub use read::{Part, PartInfo, Selection, TableView, Timeline, Visible, Zones};
 pub use segment::Stage;
 pub use snapshot::Snapshot;

@@ -28,6 +28,8 @@ pub struct Snapshot {
     names: OrdMap<Arc<TableName>, TableId>,
     /// The sum over all tables, which back-pressure reads at every commit.
     pub(crate) chunk_bytes: usize,
+    /// Two snapshots of one open store that have the same stamp have the same definitions. Views of the past have not.
+    pub definitions_stamp: u64,
     /// Set when this is a view of an earlier commit.
     as_of: Option<CommitId>,
 }
@@ -48,7 +50,7 @@ impl Snapshot {
         let tables: OrdMap<TableId, Arc<Table>> = tables.into_iter().map(|table| (table.id, Arc::new(table))).collect();
         let chunk_bytes = tables.values().map(|table| table.parts.chunk_bytes()).sum();
         let names = names_at(&tables, commit);
-        Self { commit, committed_at, horizon, window, tables, names, chunk_bytes, as_of: None }
+        Self { commit, committed_at, horizon, window, tables, names, chunk_bytes, definitions_stamp: 0, as_of: None }
     }
 
     /// The last commit that this snapshot shows.
@@ -93,6 +95,7 @@ impl Snapshot {
     pub(crate) fn apply(&mut self, record: &Record, env: &Arc<Environment>) -> Result<()> {
         match record {
             Record::Commit(commit) => {
+                env.counters.note_logged(&commit.counters);
                 commit.transactions.iter().try_for_each(|changes| self.apply_transaction(changes, commit, env))?;
                 self.finish_commit(commit, env)
             }
@@ -117,6 +120,7 @@ impl Snapshot {
     ) -> Result<()> {
         // Names are given up before any is taken, so that two tables can swap them.
         for change in changes.iter().filter(|change| !matches!(change.def, DefChange::Keep)) {
+            self.definitions_stamp = env.new_stamp();
             if let Some(table) = self.tables.get(&change.table) {
                 self.names.remove(&table.def().name);
             }

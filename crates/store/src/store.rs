@@ -12,8 +12,8 @@ use crate::commit::{Queue, Record, Reply, State};
 use crate::environment::Environment;
 use crate::maintain::Maintenance;
 use crate::{
-    CommitId, Disk, Error, Memory, Options, PendingRewrite, Result, Snapshot, TableId, Timestamp, Transaction,
-    Verification, recovery,
+    CommitId, CounterId, Disk, Error, Memory, Options, PendingRewrite, Result, Snapshot, TableId, Timestamp,
+    Transaction, Verification, recovery,
 };
 
 /// How often the background thread looks for work that only time makes due.
@@ -87,6 +87,15 @@ impl Store {
 
     pub fn now(&self) -> Timestamp {
         self.shared.state.env.options.clock.now()
+    }
+
+    pub fn create_counter(&self) -> CounterId {
+        self.shared.state.env.counters.create()
+    }
+
+    /// Takes `count` numbers from a counter for good, and returns how many had been taken before.
+    pub fn draw(&self, counter: CounterId, count: u64) -> u64 {
+        self.shared.state.env.counters.draw(counter, count)
     }
 
     /// The oldest commit of `snapshot` that time travel may read now.

@@ -46,6 +46,7 @@ impl SqlState {
     pub const BAD_COPY_FILE_FORMAT: Self = Self("22P04");
     pub const UNTRANSLATABLE_CHARACTER: Self = Self("22P05");
     pub const NOT_NULL_VIOLATION: Self = Self("23502");
+    pub const CHECK_VIOLATION: Self = Self("23514");
     pub const UNIQUE_VIOLATION: Self = Self("23505");
     pub const ACTIVE_SQL_TRANSACTION: Self = Self("25001");
     pub const READ_ONLY_SQL_TRANSACTION: Self = Self("25006");
@@ -78,6 +79,11 @@ impl SqlState {
     pub const UNDEFINED_PARAMETER: Self = Self("42P02");
     pub const DUPLICATE_CURSOR: Self = Self("42P03");
     pub const DUPLICATE_PREPARED_STATEMENT: Self = Self("42P05");
+    pub const DUPLICATE_SCHEMA: Self = Self("42P06");
+    pub const INVALID_OBJECT_DEFINITION: Self = Self("42P17");
+    pub const INVALID_FOREIGN_KEY: Self = Self("42830");
+    pub const GENERATED_ALWAYS: Self = Self("428C9");
+    pub const SEQUENCE_GENERATOR_LIMIT_EXCEEDED: Self = Self("2200H");
     pub const DUPLICATE_TABLE: Self = Self("42P07");
     pub const INVALID_COLUMN_REFERENCE: Self = Self("42P10");
     pub const INVALID_TABLE_DEFINITION: Self = Self("42P16");

@@ -1,65 +1,37 @@
-//! What names mean in one transaction. Every statement finds its tables here.
+//! The tables and views that a query reads, and the columns that a statement names.
 
 use std::sync::Arc;
 
-use tricklehouse_query::{self as query, Catalog, ScalarValue, TableProvider};
-use tricklehouse_store::{Column, CommitId, Snapshot, Store, TableDef, TableId, TableName, Transaction};
-use tricklehouse_types::{Result, SqlError, SqlState, Zone};
+use parking_lot::Mutex;
+use tricklehouse_query::{self as query, Catalog, ScalarValue, TableProvider, View};
+use tricklehouse_store::{
+    Binding, Column, ColumnId, CommitId, Kind, Snapshot, Store, TableDef, TableId, TableName, Transaction,
+};
+use tricklehouse_types::{Result, SqlState, Zone};
 
-use crate::syntax::Name;
+use crate::names::{Actor, PUBLIC, no_such_table};
+use crate::syntax::{Name, tree};
+use crate::system;
 use crate::warehouse::Shared;
-use crate::{source, system};
 
-pub(crate) const PUBLIC: &str = query::DEFAULT_SCHEMA;
-/// Under this schema a table has its row ids as a last column. No SQL text can spell it.
-pub(crate) const WITH_ROW_IDS: &str = "\0rows";
+/// In a schema whose name is this and then the real one, a table has its row ids as a last column. No SQL text can
+/// spell it, nor the next, under which a table is read without regard to a view's bindings.
+const WITH_ROW_IDS: &str = "\0rows ";
+const UNBOUND: &str = "\0unbound ";
 pub(crate) const ROW_ID: &str = "_row";
 
-/// The full name of a table that users may define and write.
-pub(crate) fn user_name(transaction: &Transaction, name: &Name) -> Result<TableName> {
-    match name.schema.as_deref() {
-        None | Some(PUBLIC) => Ok(TableName::new(PUBLIC, &name.name)),
-        Some(system::SCHEMA) => Err(in_system_schema(name)),
-        Some(schema) if source::exists(transaction, schema)? => Err(mirrored(name)),
-        Some(schema) => Err(SqlState::INVALID_SCHEMA_NAME.error(format!("schema \"{schema}\" does not exist"))),
-    }
+pub(crate) fn with_row_ids(schema: &str) -> String {
+    format!("{WITH_ROW_IDS}{schema}")
 }
 
-pub(crate) fn find(transaction: &Transaction, name: &Name) -> Result<Option<TableId>> {
-    match name.schema.as_deref().unwrap_or(PUBLIC) {
-        system::SCHEMA => Err(in_system_schema(name)),
-        schema => Ok(transaction.table_id(&TableName::new(schema, &name.name))),
-    }
+/// A name for this very table, whoever asks.
+pub(crate) fn exactly(table: &TableName) -> Name {
+    Name { schema: Some(format!("{UNBOUND}{}", table.schema)), name: table.name.clone() }
 }
 
-pub(crate) fn resolve(transaction: &Transaction, name: &Name) -> Result<TableId> {
-    find(transaction, name)?.ok_or_else(|| source::explain_absence(transaction, name, no_such_table(name)))
-}
-
-/// As [`resolve`], for a statement that changes the table.
-pub(crate) fn resolve_to_write(transaction: &Transaction, name: &Name) -> Result<TableId> {
-    let table = resolve(transaction, name)?;
-    user_name(transaction, name).map(|_| table)
-}
-
-/// Every table that users or their sources made.
-pub(crate) fn user_tables(transaction: &Transaction) -> Vec<TableId> {
-    let is_visible = |id: &TableId| transaction.def(*id).is_ok_and(|def| def.name.schema != system::SCHEMA);
-    transaction.table_ids().into_iter().filter(is_visible).collect()
-}
-
-fn in_system_schema(name: &Name) -> SqlError {
-    SqlState::INSUFFICIENT_PRIVILEGE.error(format!("permission denied: \"{name}\" is in the system schema"))
-}
-
-fn mirrored(name: &Name) -> SqlError {
-    SqlState::WRONG_OBJECT_TYPE
-        .error(format!("cannot change \"{name}\": its schema is the read-only mirror of a source"))
-        .with_hint("Make the change in the source, or work on a copy from CREATE TABLE … AS.")
-}
-
-pub(crate) fn no_such_table(name: &Name) -> SqlError {
-    SqlState::UNDEFINED_TABLE.error(format!("relation \"{name}\" does not exist"))
+/// In any order.
+pub(crate) fn are_same_columns(a: &[ColumnId], b: &[ColumnId]) -> bool {
+    a.iter().all(|id| b.contains(id)) && b.iter().all(|id| a.contains(id))
 }
 
 pub(crate) fn column<'a>(def: &'a TableDef, name: &str) -> Result<&'a Column> {
@@ -91,10 +63,59 @@ pub(crate) fn past_commit(store: &Store, snapshot: &Snapshot, number: i64) -> Re
 }
 
 /// The tables as a query sees them. Writes that the transaction makes afterwards do not show.
+#[derive(Clone)]
 pub(crate) struct Tables {
     pub shared: Arc<Shared>,
     pub transaction: Transaction,
     pub zone: Zone,
+    pub actor: Arc<Actor>,
+    pub naming: Naming,
+}
+
+/// How a name finds its table.
+#[derive(Clone)]
+pub(crate) enum Naming {
+    Session,
+    /// The same, and what was found is noted, for a view that is being made.
+    Noted(Arc<Mutex<Vec<Binding>>>),
+    /// By the bindings of this view.
+    View(Arc<TableDef>),
+}
+
+impl Tables {
+    /// The table or view, and the binding that led to it.
+    fn resolve(&self, schema: Option<&str>, name: &str) -> Result<(TableId, Option<&Binding>)> {
+        let named = |table: &TableName| {
+            let missing = || no_such_table(&Name { schema: Some(table.schema.clone()), name: table.name.clone() });
+            self.transaction.table_id(table).ok_or_else(missing)
+        };
+        if let Some(schema) = schema.and_then(|it| it.strip_prefix(WITH_ROW_IDS).or(it.strip_prefix(UNBOUND))) {
+            return Ok((named(&TableName::new(schema, name))?, None));
+        }
+        let written = Name { schema: schema.map(String::from), name: name.into() };
+        let is_for_it = |it: &Binding| it.written_schema == written.schema && it.written_name == name;
+        if let Naming::View(view) = &self.naming
+            && let Kind::View(view) = &view.kind
+        {
+            let binding = view.bindings.iter().find(|it| is_for_it(it)).ok_or_else(|| no_such_table(&written))?;
+            return Ok((named(&binding.table)?, Some(binding)));
+        }
+        let id = self.actor.resolve(&self.transaction, &written)?;
+        if let Naming::Noted(noted) = &self.naming {
+            let (def, mut noted) = (self.transaction.def(id)?, noted.lock());
+            if !noted.iter().any(is_for_it) {
+                let columns = def.columns().map(|column| (column.name.clone(), column.name.clone())).collect();
+                let (written_schema, written_name) = (written.schema.clone(), written.name.clone());
+                noted.push(Binding { written_schema, written_name, table: def.name.clone(), columns });
+            }
+        }
+        Ok((id, None))
+    }
+
+    fn resolve_table(&self, name: &Name) -> Result<TableId> {
+        let (id, _) = self.resolve(name.schema.as_deref(), &name.name)?;
+        crate::names::check_is_table(self.transaction.def(id)?).map(|()| id)
+    }
 }
 
 impl Catalog for Tables {
@@ -103,17 +124,43 @@ impl Catalog for Tables {
     }
 
     fn table(&self, schema: Option<&str>, name: &str) -> Result<Arc<dyn TableProvider>> {
-        let with_row_ids = schema == Some(WITH_ROW_IDS);
-        let name = Name { schema: schema.filter(|_| !with_row_ids).map(String::from), name: name.into() };
         if schema == Some(system::SCHEMA) {
-            return system::table(&self.shared, &self.transaction, &name.name)?.ok_or_else(|| no_such_table(&name));
+            let missing = || no_such_table(&Name { schema: schema.map(String::from), name: name.into() });
+            return system::table(&self.shared, &self.transaction, name)?.ok_or_else(missing);
         }
-        let view = self.transaction.table(resolve(&self.transaction, &name)?)?;
+        let view = self.transaction.table(self.resolve(schema, name)?.0)?;
+        let with_row_ids = schema.is_some_and(|schema| schema.starts_with(WITH_ROW_IDS));
         Ok(if with_row_ids { query::table_with_row_ids(view) } else { query::table(view) })
     }
 
+    fn view(&self, schema: Option<&str>, name: &str) -> Result<Option<View>> {
+        if schema == Some(system::SCHEMA) {
+            return Ok(None);
+        }
+        let (id, binding) = self.resolve(schema, name)?;
+        let def = self.transaction.def(id)?;
+        let is_as_bound = |bound: &&Binding| {
+            bound.columns.iter().map(|(then, now)| (then, now)).eq(def.columns().map(|it| (&it.name, &it.name)))
+        };
+        if let Some(Binding { columns, .. }) = binding.filter(|bound| !is_as_bound(bound)) {
+            let unbound = exactly(&def.name);
+            let present = columns.iter().filter(|(_, now)| def.column_named(now).is_some());
+            let query = tree::select_from(present.clone().map(|(_, now)| tree::column(&unbound.name, now)), &unbound);
+            let columns = present.map(|(then, _)| then.clone()).collect();
+            return Ok(Some(View { query, columns, catalog: Arc::new(self.clone()) }));
+        }
+        let Kind::View(view) = &def.kind else { return Ok(None) };
+        let catalog = Arc::new(Self { naming: Naming::View(Arc::clone(def)), ..self.clone() });
+        let columns = def.columns().map(|column| column.name.clone()).collect();
+        Ok(Some(View { query: tree::query(&view.query)?, columns, catalog }))
+    }
+
     fn schema_of<'a>(&self, written: Option<&'a str>) -> &'a str {
-        written.filter(|schema| *schema != WITH_ROW_IDS).unwrap_or(PUBLIC)
+        written.map_or(PUBLIC, |schema| schema.strip_prefix(WITH_ROW_IDS).unwrap_or(schema))
+    }
+
+    fn search_path(&self) -> Vec<String> {
+        self.actor.schemas(&self.transaction).unwrap_or_default()
     }
 
     fn table_function(&self, name: &str, arguments: &[ScalarValue]) -> Result<Option<Arc<dyn TableProvider>>> {
@@ -121,7 +168,7 @@ impl Catalog for Tables {
         let table_name = |argument: &ScalarValue| argument.try_as_str().flatten().map(Name::parse).transpose();
         match (name, arguments) {
             ("recent", [table]) if let Some(table) = table_name(table)? => {
-                Ok(Some(query::recent(self.transaction.table(resolve(&self.transaction, &table)?)?)))
+                Ok(Some(query::recent(self.transaction.table(self.resolve_table(&table)?)?)))
             }
             ("changes", [table, after]) if let Some(table) = table_name(table)? => {
                 self.changes(&table, after).map(Some)
@@ -137,7 +184,7 @@ impl Tables {
     /// Only what is committed: the transaction's own writes have no commit yet.
     fn changes(&self, table: &Name, after: &ScalarValue) -> Result<Arc<dyn TableProvider>> {
         let snapshot = self.transaction.snapshot();
-        let view = snapshot.table(resolve(&self.transaction, table)?).ok_or_else(|| no_such_table(table))?;
+        let view = snapshot.table(self.resolve_table(table)?).ok_or_else(|| no_such_table(table))?;
         let number = match after {
             // A parameter, while the statement is only described.
             _ if after.is_null() => None,

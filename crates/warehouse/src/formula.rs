@@ -10,13 +10,13 @@ use tricklehouse_query::sqlparser::ast::{
     self, Expr, FunctionArguments, SelectItem, SelectItemQualifiedWildcardKind, UnaryOperator,
 };
 use tricklehouse_query::{Compiled, Input, Target, column_name, identifier};
-use tricklehouse_store::{Column, TableDef};
+use tricklehouse_store::{Column, Identity, TableDef};
 use tricklehouse_types::{ColumnBuilder, ColumnReader, Result, SqlError, SqlState, SqlType, Value, Zone};
 
 use crate::ResultColumn;
 use crate::outcome::arrays_of_values;
 use crate::planner::{Context, Planner, missing_parameter, target};
-use crate::syntax::tree;
+use crate::syntax::{build, tree};
 
 enum Cell {
     Constant(Value<'static>),
@@ -25,6 +25,8 @@ enum Cell {
     Input(usize),
     /// `now()`, which would otherwise have a statement compiled again each time.
     Now,
+    /// The next value of an identity column.
+    Next(Identity),
     Computed(usize),
 }
 
@@ -44,7 +46,10 @@ pub(crate) fn input(alias: &str, def: &TableDef) -> Input {
 
 /// `expr` as the new value of `column`, with `DEFAULT` spelled out.
 pub(crate) fn assignment(column: &Column, expr: Option<&Expr>) -> Result<(Expr, Option<Target>)> {
-    let default = || column.default.as_deref().map_or_else(|| Ok(tree::null()), tree::expression);
+    let default = || match (&column.identity, &column.default) {
+        (Some(identity), _) => Ok(build::next_value(identity)),
+        (None, default) => default.as_deref().map_or_else(|| Ok(tree::null()), tree::expression),
+    };
     Ok((expr.filter(|expr| !tree::is_default(expr)).cloned().map_or_else(default, Ok)?, target(column)))
 }
 
@@ -163,6 +168,11 @@ impl Formula {
         let column = |(cell, sql_type): &(Cell, SqlType)| match cell {
             Cell::Input(index) => Ok(Arc::clone(&inputs[*index])),
             Cell::Computed(index) => Ok(Arc::clone(&computed[*index])),
+            Cell::Next(identity) => {
+                let mut column = ColumnBuilder::new(*sql_type, rows);
+                next_values(identity, rows, *sql_type, context).try_for_each(|value| column.push(&value?))?;
+                Ok(column.finish())
+            }
             scalar => ColumnBuilder::repeat(*sql_type, &scalar.value(*sql_type, context)?, rows),
         };
         self.cells.iter().map(column).collect()
@@ -184,9 +194,28 @@ impl Cell {
                 }
                 None => Err(missing_parameter(*index)),
             },
+            Self::Next(identity) => next_values(identity, 1, sql_type, context).next().unwrap_or(Ok(Value::Null)),
             Self::Input(_) | Self::Computed(_) => Err(SqlError::internal("a cell needs its row")),
         }
     }
+}
+
+fn next_values(
+    identity: &Identity,
+    count: usize,
+    sql_type: SqlType,
+    context: &Context<'_>,
+) -> impl Iterator<Item = Result<Value<'static>>> + use<> {
+    let Identity { counter, first: start, increment, .. } = *identity;
+    let first = context.shared.store.draw(counter, count as u64);
+    (0..count).map(move |drawn| {
+        let value = i64::try_from((i128::from(first) + drawn as i128) * i128::from(increment) + i128::from(start));
+        let fitted = value.ok().and_then(|value| sql_type.assign(SqlType::BigInt, Value::Int(value))?.ok());
+        fitted.ok_or_else(|| {
+            SqlState::SEQUENCE_GENERATOR_LIMIT_EXCEEDED
+                .error(format!("an identity column has used up the values of {sql_type}"))
+        })
+    })
 }
 
 /// The place among all the inputs' columns of the one that `expr` names, if it names exactly one.
@@ -201,6 +230,9 @@ fn find_input(inputs: &[Input], expr: &Expr) -> Option<usize> {
 
 /// `None` leaves the expression, and any error in it, to the query engine.
 fn plain_cell(planner: &mut Planner<'_>, expr: &Expr, wanted: SqlType) -> Option<Cell> {
+    if let Some(identity) = build::as_next_value(expr) {
+        return Some(Cell::Next(identity));
+    }
     if let Some(index) = tree::as_parameter(expr) {
         let from = planner.parameter(index, wanted);
         let needs_zone =

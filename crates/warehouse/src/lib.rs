@@ -19,6 +19,7 @@ mod define;
 mod explain;
 mod formula;
 mod lookup;
+mod names;
 mod outcome;
 mod planner;
 mod session;

@@ -12,7 +12,7 @@ use tricklehouse_types::{Result, SqlType, Value};
 use crate::formula::{self, Formula, literal};
 use crate::planner::{Context, Planner, missing_parameter};
 use crate::syntax::tree;
-use crate::{ResultColumn, Rows, Tag, catalog};
+use crate::{ResultColumn, Rows, Tag};
 
 enum KeyPart {
     Constant(Value<'static>),
@@ -92,7 +92,7 @@ fn key_part(planner: &mut Planner<'_>, expr: &Expr, column: SqlType) -> Option<K
 
 /// `SELECT … FROM table WHERE key = …`.
 pub(crate) struct KeySelect {
-    pub table: TableId,
+    table: TableId,
     pub def: Arc<TableDef>,
     filter: KeyFilter,
     output: Formula,
@@ -103,7 +103,7 @@ impl KeySelect {
     /// `None` leaves the query, and any error in it, to the query engine.
     pub fn plan(planner: &mut Planner<'_>, query: &Query) -> Option<Self> {
         let select = tree::as_bare_select(query)?;
-        let table = catalog::find(planner.transaction, &select.table).ok()??;
+        let table = planner.context.user.resolve_table(planner.transaction, &select.table).ok()?;
         let def = Arc::clone(planner.transaction.def(table).ok()?);
         let filter = KeyFilter::plan(planner, &def, &select.alias, select.filter).ok()??;
         let (output, columns) =

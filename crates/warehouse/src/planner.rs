@@ -6,19 +6,22 @@ use std::sync::Arc;
 
 use tricklehouse_query::sqlparser::ast::{Expr, Query, Visit};
 use tricklehouse_query::{Compiled, Input, Parameters, Plan, Scope, Target};
-use tricklehouse_store::{Column, Timestamp, Transaction};
+use tricklehouse_store::{Binding, Column, Timestamp, Transaction};
 use tricklehouse_types::{ColumnReader, Result, SqlError, SqlState, SqlType, Value, Zone};
 
 use crate::Canceller;
-use crate::catalog::Tables;
+use crate::catalog::{Naming, Tables};
+use crate::names::Actor;
 use crate::syntax::tree;
 use crate::warehouse::Shared;
+
+type Columns = Vec<(String, SqlType)>;
 
 /// What a statement takes from its session and its caller.
 #[derive(Clone, Copy)]
 pub(crate) struct Context<'a> {
     pub shared: &'a Arc<Shared>,
-    pub user: &'a Arc<str>,
+    pub user: &'a Arc<Actor>,
     pub canceller: &'a Canceller,
     /// When the transaction began.
     pub now: Timestamp,
@@ -61,22 +64,39 @@ impl Context<'_> {
         }
     }
 
+    /// A query's columns, and what each of its names stands for.
+    pub fn describe_with_bindings(&self, transaction: &Transaction, query: &Query) -> Result<(Columns, Vec<Binding>)> {
+        let noted = Arc::default();
+        let scope = Scope {
+            catalog: Arc::new(self.tables(transaction, Naming::Noted(Arc::clone(&noted)))),
+            ..self.scope(transaction)
+        };
+        let plan = self.shared.engine.plan(&scope, query.clone(), Parameters::Declared(&[]), &[])?;
+        Ok((plan.columns().to_vec(), noted.lock().clone()))
+    }
+
+    fn tables(&self, transaction: &Transaction, naming: Naming) -> Tables {
+        Tables {
+            shared: Arc::clone(self.shared),
+            transaction: transaction.clone(),
+            actor: Arc::clone(self.user),
+            zone: self.zone,
+            naming,
+        }
+    }
+
     fn scope(&self, transaction: &Transaction) -> Scope {
         Scope {
-            catalog: Arc::new(Tables {
-                shared: Arc::clone(self.shared),
-                transaction: transaction.clone(),
-                zone: self.zone,
-            }),
+            catalog: Arc::new(self.tables(transaction, Naming::Session)),
             now_micros: self.now.0,
             commit: transaction.snapshot().commit().0 as u64,
-            user: Arc::clone(self.user),
+            user: Arc::clone(&self.user.name),
         }
     }
 }
 
 pub(crate) struct Planner<'a> {
-    context: &'a Context<'a>,
+    pub context: &'a Context<'a>,
     pub transaction: &'a Transaction,
     pub types: Vec<Option<SqlType>>,
     /// False once something of this very moment has been planned in.

@@ -9,7 +9,7 @@ use tricklehouse_types::{Result, Value};
 
 use crate::outcome::batch_of_values;
 use crate::warehouse::Shared;
-use crate::{ResultColumn, catalog, source, units};
+use crate::{ResultColumn, names, source, units};
 
 pub(crate) const SCHEMA: &str = "system";
 
@@ -55,7 +55,7 @@ pub(crate) fn table(shared: &Shared, transaction: &Transaction, name: &str) -> R
         _ => return source::system_table(shared, transaction, name),
     };
     let mut rows = Vec::new();
-    for id in catalog::user_tables(transaction) {
+    for id in names::user_tables(transaction) {
         rows.extend(describe(&transaction.table(id)?)?);
     }
     of_rows(columns, &rows).map(Some)

@@ -52,6 +52,8 @@ pub(crate) struct Shared {
     pub folder: PathBuf,
     /// How many commits sessions have begun.
     pub commits: AtomicU64,
+    /// How many have been opened.
+    pub sessions: AtomicU64,
 }
 
 impl Warehouse {
@@ -73,6 +75,10 @@ impl Warehouse {
         if spill.exists() {
             std::fs::remove_dir_all(&spill).map_err(failed)?;
         }
+        let mut leftovers = store.begin();
+        if crate::names::drop_temporary(&mut leftovers, |_| true)? {
+            store.commit(leftovers)?;
+        }
         let engine = Engine::new(memory_pool(Arc::clone(store.memory())), &spill)?;
         Ok(Self(Arc::new(Shared {
             sources: Sources::start(&store)?,
@@ -81,6 +87,7 @@ impl Warehouse {
             turns: Turns::default(),
             folder,
             commits: AtomicU64::new(0),
+            sessions: AtomicU64::new(0),
         })))
     }
 

@@ -23,6 +23,7 @@ use tricklehouse_types::Result;
 
 use super::estimate;
 use super::filter::{Filter, filters};
+use super::indexed::retain_indexed;
 use super::prune::{Pruner, holding_keys};
 use super::reader::{Counts, Queue, Reader};
 use super::source::{Block, Selected, Source};
@@ -45,6 +46,8 @@ pub struct Scan {
     conjuncts: Arc<[Expr]>,
     parts: Arc<[Arc<Selected>]>,
     blocks: Arc<[Block]>,
+    /// The name of the one that chose the blocks.
+    index: Option<String>,
     rows: Precision<usize>,
     properties: Arc<PlanProperties>,
 }
@@ -76,7 +79,9 @@ impl Scan {
         let columns = DFSchema::try_from(Arc::clone(&source.schema)).translate()?;
         let tests = conjuncts.iter().map(|conjunct| physical(conjunct, &columns)).collect::<Result<Vec<_>>>()?;
         let (parts, counts) = (source.parts(), Counts::new());
-        let blocks = candidates(&source, &parts, &tests)?;
+        let mut blocks = candidates(&source, &parts, &tests)?;
+        let view = source.indexed_view().filter(|_| blocks.len() > 1);
+        let index = view.map_or(Ok(None), |view| retain_indexed(view, &tests, &mut blocks))?;
         counts.blocks_pruned.add(parts.iter().map(|selected| selected.part.blocks()).sum::<usize>() - blocks.len());
 
         let filters = filters(&tests, &source.schema)?;
@@ -103,6 +108,7 @@ impl Scan {
             conjuncts,
             parts: parts.into(),
             blocks: blocks.into(),
+            index,
             // Each partition stops at the limit on its own.
             rows: limit.map_or(rows, |limit| rows.min(&Precision::Inexact(limit))),
             properties: Arc::new(properties.with_scheduling_type(SchedulingType::Cooperative)),
@@ -194,6 +200,7 @@ impl DisplayAs for Scan {
                 self.conjuncts.iter().map(|conjunct| conjunct.human_display().to_string()).collect();
             write!(f, ", filters=[{}]", conjuncts.join(", "))?;
         }
+        self.index.iter().try_for_each(|index| write!(f, ", index={index}"))?;
         if !self.dynamic.is_empty() {
             write!(f, ", dynamic_filters={}", self.dynamic.len())?;
         }

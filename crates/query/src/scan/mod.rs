@@ -12,6 +12,7 @@ mod dynamic;
 mod estimate;
 mod exec;
 mod filter;
+mod indexed;
 mod mask;
 mod pattern;
 mod picker;

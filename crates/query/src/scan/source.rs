@@ -86,6 +86,11 @@ impl Source {
         def.key.iter().filter(|_| is_live(&self.selections)).map(|id| def.position(*id)).collect()
     }
 
+    /// Indexes have only the rows that are live now.
+    pub fn indexed_view(&self) -> Option<&TableView> {
+        Some(&self.view).filter(|view| is_live(&self.selections) && !view.is_past())
+    }
+
     pub fn parts(&self) -> Vec<Arc<Selected>> {
         let selected = |selection: &Selection| {
             let deleted = matches!(selection, Selection::DeletedAfter(_));

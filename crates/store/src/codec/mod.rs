@@ -1,6 +1,7 @@
 //! The byte forms of keys, rows, columns and whole files. All are part of the on-disk format.
 
 pub(crate) mod envelope;
+pub(crate) mod hashes;
 pub(crate) mod key;
 pub(crate) mod parquet;
 pub(crate) mod row;

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::codec::envelope;
 use crate::codec::row::Row;
+use crate::counters::Drawn;
 use crate::deletes::{PageId, Stamp};
 use crate::disk::FileName;
 use crate::environment::Environment;
@@ -34,6 +35,7 @@ pub(crate) struct Checkpoint {
     horizon: CommitId,
     window: Duration,
     next_segment: SegmentId,
+    counters: Drawn,
     tables: Vec<TableImage>,
 }
 
@@ -62,6 +64,7 @@ impl Checkpoint {
             horizon: snapshot.horizon,
             window: snapshot.window,
             next_segment: env.files.next_id(),
+            counters: env.counters.all(),
             tables: images.collect::<Result<_>>()?,
         })
     }
@@ -92,6 +95,7 @@ impl Checkpoint {
 
     pub fn into_snapshot(self, env: &Arc<Environment>) -> Snapshot {
         env.files.skip_to(self.next_segment);
+        env.counters.note_logged(&self.counters);
         let tables = self.tables.into_iter().map(|image| image.into_table(env));
         Snapshot::new(self.commit, self.committed_at, self.horizon, self.window, tables)
     }

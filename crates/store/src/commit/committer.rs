@@ -74,7 +74,9 @@ impl Committer<'_> {
         env.check_writable()?;
         let mut next = Snapshot::clone(&self.state.snapshot());
         let at = env.options.clock.now().max(next.committed_at);
-        let mut commit = CommitRecord { id: next.commit.next(), at, transactions: Vec::new() };
+        let counters = env.counters.unlogged();
+        let mut commit =
+            CommitRecord { id: next.commit.next(), at, transactions: Vec::new(), counters: counters.clone() };
         for transaction in transactions {
             if transaction.must_step_aside(&next) {
                 outcomes.push(None);
@@ -96,6 +98,7 @@ impl Committer<'_> {
         }
         next.finish_commit(&commit, env)?;
         let durable = self.append(&Record::Commit(commit))?;
+        self.state.env.counters.note_logged(&counters);
         self.flip(next, durable);
         Ok(())
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::codec::row::Row;
+use crate::counters::Drawn;
 use crate::deletes::{PackedBits, PageId, Stamp};
 use crate::ids::SegmentId;
 use crate::segment::SegmentMeta;
@@ -30,6 +31,7 @@ pub(crate) struct CommitRecord {
     pub at: Timestamp,
     /// In the order in which they apply.
     pub transactions: Vec<Vec<TableChange>>,
+    pub counters: Drawn,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -98,7 +98,7 @@ pub(super) fn next_job(table: &Arc<Table>, snapshot: &Snapshot, now: Timestamp, 
         return Some(pack);
     }
     let expired = live.iter().chain(history).find(|segment| has_expired(table, segment, snapshot));
-    let worn = || live.iter().find(|segment| is_much_deleted(table, segment));
+    let worn = || live.iter().find(|segment| is_much_deleted(table, segment) || lacks_an_index(table, segment));
     let segments = (expired.or_else(worn).map(|segment| vec![Arc::clone(segment)]))
         .or_else(|| small_ones(in_stage(Stage::Packed), SEGMENTS_A_MERGE, limits))
         .or_else(|| small_ones(in_stage(Stage::Saved), SAVED_SEGMENTS_A_MERGE, limits))
@@ -128,6 +128,10 @@ fn has_expired(table: &Table, segment: &Segment, snapshot: &Snapshot) -> bool {
 fn is_much_deleted(table: &Table, segment: &Segment) -> bool {
     let (dead, rows) = (table.deletes.in_segment(segment.meta.id).rows, segment.meta.rows);
     dead * DEAD_SHARE >= rows && dead < rows
+}
+
+fn lacks_an_index(table: &Table, segment: &Segment) -> bool {
+    table.def().indexes.iter().any(|index| !segment.meta.indexed.contains(&index.columns))
 }
 
 /// At least `count` small segments, of which none is larger than twice the smaller ones together. A row is then

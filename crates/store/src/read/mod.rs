@@ -5,12 +5,15 @@
 mod lookup;
 mod part;
 mod probe;
+mod secondary;
 mod selection;
 mod timeline;
 mod view;
 
 pub(crate) use part::Source;
 pub use part::{Part, PartInfo, Visible, Zones};
+pub use secondary::BlockRows;
+pub(crate) use secondary::blocks_of;
 pub use selection::Selection;
 pub(crate) use selection::Window;
 pub use timeline::Timeline;

@@ -36,7 +36,7 @@ impl Visible {
     }
 
     /// The visible rows of some columns, which are not even read if there is none.
-    pub(crate) fn select(&self, columns: impl Iterator<Item = Result<ArrayRef>>) -> Result<Vec<ArrayRef>> {
+    pub fn select(&self, columns: impl Iterator<Item = Result<ArrayRef>>) -> Result<Vec<ArrayRef>> {
         match self {
             Self::All => columns.collect(),
             Self::None => Ok(Vec::new()),

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use tricklehouse_types::SqlType;
 
 use super::index::IndexLayout;
+use super::secondary::SecondaryLayout;
 use super::zones::StoredZones;
 use crate::codec::envelope;
 use crate::codec::parquet::Codec;
@@ -69,6 +70,7 @@ pub(super) struct Layout {
     /// In the order of their ids.
     pub columns: Vec<StoredColumn>,
     pub index: IndexLayout,
+    pub secondary: Vec<SecondaryLayout>,
 }
 
 /// The contents as read, with the open file. The cache bounds how many are open.

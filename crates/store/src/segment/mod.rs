@@ -10,6 +10,7 @@ mod files;
 mod filter;
 mod index;
 mod index_page;
+mod secondary;
 mod sorter;
 mod writer;
 mod zones;
@@ -79,6 +80,8 @@ pub(crate) struct SegmentMeta {
     checksum: u32,
     contents: Extent,
     pub key_range: Option<KeyRange>,
+    /// The columns of each secondary index that it holds.
+    pub indexed: Vec<Vec<ColumnId>>,
     /// The first and last commit that wrote its rows. If they are equal, the file has no column for them.
     pub written: (CommitId, CommitId),
     /// The first and last commit that deleted the rows of a history segment.

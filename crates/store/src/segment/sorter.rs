@@ -8,6 +8,7 @@ use arrow::array::ArrayRef;
 
 use super::writer::{EncodedBlock, SegmentWriter, commit_range};
 use super::{Segment, Stage};
+use crate::codec::hashes;
 use crate::codec::key::Keys;
 use crate::environment::Environment;
 use crate::parallel;
@@ -155,6 +156,10 @@ impl<'a> Sorter<'a> {
         let encode = |rows: &&[u32]| EncodedBlock::new(&columns, gather(&self.batches, rows, &starts));
         parallel::map(&blocks, self.helpers, encode, |mut encoded| {
             writer.write_index(entries)?;
+            for index in self.def.indexes.iter().filter(|_| indexed) {
+                let entries = hashes::entries(&self.keys_by(&index.columns)?, positions.iter().copied());
+                writer.write_secondary(&index.columns, &entries)?;
+            }
             (&mut encoded).try_for_each(|block| writer.write_block(block?))
         })?;
         let segment = writer.finish(self.stage, written)?;

@@ -13,6 +13,7 @@ use parquet::file::writer::SerializedFileWriter;
 use super::contents::{self, Extent, Layout, StoredColumn};
 use super::files::FileHandle;
 use super::index::IndexLayout;
+use super::secondary::SecondaryLayout;
 use super::zones::StoredZones;
 use super::{Segment, SegmentMeta, Stage};
 use crate::codec::envelope;
@@ -60,6 +61,7 @@ pub(super) struct SegmentWriter {
     checksum: crc32fast::Hasher,
     layout: Layout,
     key_range: Option<KeyRange>,
+    indexed: Vec<Vec<ColumnId>>,
     rows: usize,
     block_rows: usize,
     decoded_bytes: usize,
@@ -86,7 +88,12 @@ impl SegmentWriter {
             parquet: SerializedFileWriter::new(Vec::new(), schema, Arc::new(properties))?,
             drained_bytes: 0,
             checksum: crc32fast::Hasher::new(),
-            layout: Layout { columns: columns.iter().map(StoredColumn::new).collect(), index: IndexLayout::default() },
+            layout: Layout {
+                columns: columns.iter().map(StoredColumn::new).collect(),
+                index: IndexLayout::default(),
+                secondary: Vec::new(),
+            },
+            indexed: Vec::new(),
             key_range: None,
             rows: 0,
             block_rows,
@@ -103,6 +110,13 @@ impl SegmentWriter {
         let ends = [keys.clone().next(), keys.clone().next_back()];
         self.key_range = KeyRange::of(ends.into_iter().flatten().map(|(key, _)| key));
         self.layout.index = IndexLayout::write(keys, |piece| self.append(piece))?;
+        Ok(())
+    }
+
+    pub fn write_secondary(&mut self, columns: &[ColumnId], entries: &[u8]) -> Result<()> {
+        let layout = SecondaryLayout::write(entries, |piece| self.append(piece))?;
+        self.layout.secondary.push(layout);
+        self.indexed.push(columns.to_vec());
         Ok(())
     }
 
@@ -140,6 +154,7 @@ impl SegmentWriter {
             checksum: self.checksum.finalize(),
             contents,
             key_range: self.key_range,
+            indexed: self.indexed,
             written,
             deleted: self.deleted,
         };

@@ -6,13 +6,15 @@
 use std::sync::Arc;
 
 use arrow::array::Int64Array;
+use bytes::Bytes;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
+use parking_lot::Mutex;
 
 use super::{Block, Body, Chunk};
 use crate::codec::key::{Key, KeyRange, Ranked};
 use crate::environment::Environment;
-use crate::{CommitId, Error, Reservation, Result, RowId, TableDef};
+use crate::{ColumnId, CommitId, Error, Reservation, Result, RowId, TableDef};
 
 /// A row in the index.
 #[derive(Clone, Copy)]
@@ -49,6 +51,8 @@ pub(crate) struct MergedChunk {
     /// `None` if the keys ascend.
     index: Option<HashTable<Place>>,
     pub key_range: Option<KeyRange>,
+    /// The entries of each secondary index that has been searched, by its columns.
+    entries: Mutex<Vec<(Vec<ColumnId>, Bytes)>>,
     reservation: Reservation,
 }
 
@@ -109,7 +113,7 @@ impl MergedChunk {
         let starts = blocks.iter().scan(0, |next, block| Some(std::mem::replace(next, *next + block.rows))).collect();
         let key_range = KeyRange::of(ranges.flat_map(KeyRange::ends));
         let reservation = env.memory.reserve(index.as_ref().map_or(0, HashTable::allocation_size));
-        Self { blocks, written: Vec::new(), starts, index, key_range, reservation }
+        Self { blocks, written: Vec::new(), starts, index, key_range, entries: Mutex::default(), reservation }
     }
 
     pub fn into_chunk(self: Arc<Self>, first: RowId, written: (CommitId, CommitId)) -> Chunk {
@@ -129,6 +133,17 @@ impl MergedChunk {
 
     pub fn block_start(&self, block: usize) -> usize {
         self.starts[block]
+    }
+
+    pub fn entries(&self, columns: &[ColumnId], build: impl FnOnce() -> Result<Bytes>) -> Result<Bytes> {
+        let mut known = self.entries.lock();
+        if let Some((_, entries)) = known.iter().find(|(indexed, _)| indexed == columns) {
+            return Ok(entries.clone());
+        }
+        let entries = build()?;
+        self.reservation.grow(entries.len());
+        known.push((columns.to_vec(), entries.clone()));
+        Ok(entries)
     }
 
     pub fn repeats_a_key(&self) -> bool {

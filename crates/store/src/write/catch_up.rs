@@ -5,6 +5,7 @@
 //! | a row that it deletes was rewritten elsewhere           | the delete follows the row                   |
 //! | a row that it deletes was deleted                       | a conflict, unless the draft can settle it   |
 //! | a key that it inserts gained a live row                 | the same                                     |
+//! | values that it gives a unique index gained a live row  | a conflict                                   |
 //! | the table was altered, and the draft's rows still fit   | they are taken                               |
 //! | any other change of definition, on either side          | a conflict                                   |
 //!
@@ -61,6 +62,11 @@ impl Draft {
         self.end_statement();
         if written_since && !self.view.def.key.is_empty() {
             self.settle_collisions(base.last_write, env)?;
+        }
+        for index in self.view.def.unique_indexes().filter(|_| written_since) {
+            if self.view.repeat_among(index, &self.own_rows(false)?, base.last_write)?.is_some() {
+                return Err(self.conflict());
+            }
         }
         if lost.total().rows == 0 {
             return Ok(());

@@ -5,12 +5,14 @@
 
 use std::sync::Arc;
 
+use arrow::buffer::BooleanBuffer;
+
 use super::OnConflict;
 use crate::codec::key::Key;
 use crate::commit::{Appended, DefChange, TableChange};
 use crate::deletes::{PackedBits, PageId};
 use crate::environment::Environment;
-use crate::read::Source;
+use crate::read::{BlockRows, Source, blocks_of};
 use crate::segment::{Caching, Sorter};
 use crate::stage::{Body, Chunk, MergedChunk};
 use crate::{CommitId, Error, Result, RowId, Selection, Stage, TableDef, TableView, Visible};
@@ -56,7 +58,7 @@ pub(super) struct Draft {
 impl Draft {
     pub fn new(view: TableView, intent: Intent) -> Self {
         Self {
-            settlement: (!view.def.additive.is_empty()).then_some(OnConflict::Add),
+            settlement: (!view.def.additive.is_empty() && !view.def.has_rules()).then_some(OnConflict::Add),
             view,
             intent,
             exclusive: false,
@@ -84,7 +86,7 @@ impl Draft {
 
     pub fn redefine(&mut self, def: TableDef) {
         self.exclusive |= !def.accepts_rows_of(self.view.committed.def());
-        if def.additive != self.view.def.additive {
+        if def.additive != self.view.def.additive || def.has_rules() {
             self.settlement = None;
         }
         self.set_def(Arc::new(def));
@@ -116,6 +118,24 @@ impl Draft {
             Some(id) => self.view.own.segments()[self.statement_first_segment..].iter().any(|own| own.meta.id == id),
             None => row >= self.statement_first_row,
         }
+    }
+
+    /// The live rows that it has written since the last [`Draft::begin_statement`], or else all of them.
+    pub fn own_rows(&self, of_statement: bool) -> Result<Vec<BlockRows>> {
+        let (own, first) = (&self.view.own, if of_statement { self.statement_first_row } else { RowId::FIRST_PRIVATE });
+        let segments = own.segments()[if of_statement { self.statement_first_segment } else { 0 }..].iter();
+        let chunks = own.chunks().filter(|chunk| chunk.span().end > first).cloned().map(Source::Chunk);
+        let sources = segments.cloned().map(Source::Segment).chain(chunks);
+        let mut blocks = blocks_of(self.view.wrap(sources, Selection::Live, Caching::Pass))?;
+        for (part, block, visible) in &mut blocks {
+            let span = part.block_span(*block);
+            if span.start.segment().is_none() && span.start < first {
+                let is_new = |offset| span.start.plus(offset) >= first && self.view.is_live(span.start.plus(offset));
+                *visible = Visible::of(BooleanBuffer::collect_bool(part.block_rows(*block), is_new));
+            }
+        }
+        blocks.retain(|(.., visible)| !matches!(visible, Visible::None));
+        Ok(blocks)
     }
 
     pub fn delete(&mut self, row: RowId) -> Result<bool> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef};
 use arrow::datatypes::i256;
-use tricklehouse_types::{ColumnReader, SqlState, SqlType, Value};
+use tricklehouse_types::{ColumnReader, SqlError, SqlState, SqlType, Value};
 
 use super::draft::{Draft, Intent};
 use crate::codec::key::{self, Key};
@@ -233,26 +233,34 @@ impl TableDef {
             "null value in column \"{}\" of relation \"{}\" violates not-null constraint",
             column.name, self.name
         );
-        let row = show(self, values, self.columns().map(|column| column.id));
-        Err(SqlState::NOT_NULL_VIOLATION.error(message).with_detail(format!("Failing row contains ({row}).")).into())
+        Err(SqlState::NOT_NULL_VIOLATION.error(message).with_detail(self.failing_row(values)).into())
+    }
+
+    /// The detail of an error about a whole row.
+    pub fn failing_row(&self, values: &[Value<'_>]) -> String {
+        format!("Failing row contains ({}).", show(self.columns(), values))
+    }
+
+    /// 23505, for the `values` of some columns.
+    pub fn repeated(&self, constraint: &str, ids: &[ColumnId], values: &[Value<'_>]) -> SqlError {
+        let message = format!("duplicate key value violates unique constraint \"{constraint}\"");
+        let shown = show(ids.iter().map(|id| self.column(*id)), values);
+        SqlState::UNIQUE_VIOLATION
+            .error(message)
+            .with_detail(format!("Key ({})=({shown}) already exists.", self.names(ids)))
     }
 }
 
 fn repeated_key(def: &TableDef, values: &[Value<'_>]) -> Error {
-    let message = format!("duplicate key value violates unique constraint \"{}\"", def.key_constraint());
-    let key = show(def, values, def.key.iter().copied());
-    let detail = format!("Key ({})=({key}) already exists.", def.names(&def.key));
-    SqlState::UNIQUE_VIOLATION.error(message).with_detail(detail).into()
+    let key: Vec<_> = def.key.iter().map(|id| values[def.position(*id)].borrowed()).collect();
+    def.repeated(&def.key_constraint(), &def.key, &key).into()
 }
 
-fn show(def: &TableDef, row: &[Value<'_>], ids: impl Iterator<Item = ColumnId>) -> String {
+fn show<'a>(columns: impl Iterator<Item = &'a Column>, values: &[Value<'_>]) -> String {
     const SHOWN_LETTERS: usize = 64;
-    let text = |id| match &row[def.position(id)] {
-        Value::Null => "null".to_owned(),
-        value => {
-            let text = def.column(id).sql_type.display(value);
-            text.char_indices().nth(SHOWN_LETTERS).map_or(text.clone(), |(cut, _)| format!("{}...", &text[..cut]))
-        }
+    let text = |(column, value): (&Column, &Value<'_>)| {
+        let text = if value.is_null() { "null".to_owned() } else { column.sql_type.display(value) };
+        text.char_indices().nth(SHOWN_LETTERS).map_or(text.clone(), |(cut, _)| format!("{}...", &text[..cut]))
     };
-    ids.map(text).collect::<Vec<_>>().join(", ")
+    columns.zip(values).map(text).collect::<Vec<_>>().join(", ")
 }

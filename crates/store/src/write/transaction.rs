@@ -16,7 +16,7 @@ use crate::commit::TableChange;
 use crate::environment::Environment;
 use crate::maintain::Moves;
 use crate::table::Table;
-use crate::{CommitId, Error, Result, RowId, Snapshot, TableDef, TableId, TableName, TableView};
+use crate::{BlockRows, CommitId, Error, Result, RowId, Snapshot, TableDef, TableId, TableName, TableView};
 
 #[derive(Clone)]
 pub struct Transaction {
@@ -24,13 +24,14 @@ pub struct Transaction {
     snapshot: Arc<Snapshot>,
     /// In the order of their tables' ids.
     drafts: Vec<Draft>,
+    definitions_stamp: u64,
     /// How many more times the commit loop may hand it back to catch up elsewhere.
     pub(crate) patience: u8,
 }
 
 impl Transaction {
     pub(crate) fn new(env: Arc<Environment>, snapshot: Arc<Snapshot>) -> Self {
-        Self { env, snapshot, drafts: Vec::new(), patience: 0 }
+        Self { env, definitions_stamp: snapshot.definitions_stamp, snapshot, drafts: Vec::new(), patience: 0 }
     }
 
     /// What was committed when it began.
@@ -64,10 +65,9 @@ impl Transaction {
         self.draft(id).map(|draft| &draft.view.def).or_else(committed).ok_or_else(|| no_table(id))
     }
 
-    /// Whether the table still has this very definition, and so also its name.
-    pub fn has_table(&self, id: TableId, def: &Arc<TableDef>) -> bool {
-        self.def(id).is_ok_and(|now| Arc::ptr_eq(now, def))
-            && self.draft(id).is_none_or(|draft| draft.intent != Intent::Drop)
+    /// As [`Snapshot::definitions_stamp`], with its own changes.
+    pub fn definitions_stamp(&self) -> u64 {
+        self.definitions_stamp
     }
 
     /// The table with this transaction's writes so far. Later writes do not show in it.
@@ -79,6 +79,7 @@ impl Transaction {
         self.check_name_is_free(&def.name)?;
         let table = Table::new(self.env.new_table_id(), CommitId::PENDING, Arc::new(def));
         let id = table.id;
+        self.definitions_stamp = self.env.new_stamp();
         self.drafts.insert(
             self.place_of(id).unwrap_or_else(|free| free),
             Draft::new(TableView::of(&Arc::new(table)), Intent::Create),
@@ -95,11 +96,13 @@ impl Transaction {
         if def.name != before.name {
             self.check_name_is_free(&def.name)?;
         }
+        self.definitions_stamp = self.env.new_stamp();
         self.draft_mut(id)?.0.redefine(def);
         Ok(())
     }
 
     pub fn drop_table(&mut self, id: TableId) -> Result<()> {
+        self.definitions_stamp = self.env.new_stamp();
         let (draft, _) = self.draft_mut(id)?;
         if draft.intent == Intent::Create {
             self.drafts.retain(|draft| draft.view.id() != id);
@@ -120,7 +123,9 @@ impl Transaction {
     /// Has `rule` applied again at the commit, to keys that others wrote meanwhile, in place of a conflict. Only for
     /// a transaction that will do nothing but insert into the table by that rule, and has not begun to.
     pub fn settle_at_commit(&mut self, id: TableId, rule: OnConflict) -> Result<()> {
-        self.draft_mut(id)?.0.settlement = Some(rule);
+        let (draft, _) = self.draft_mut(id)?;
+        // A row that is made at the commit would escape the table's rules.
+        draft.settlement = Some(rule).filter(|_| !draft.view.def.has_rules());
         Ok(())
     }
 
@@ -151,6 +156,11 @@ impl Transaction {
     /// Whether the current statement wrote this row.
     pub fn wrote_in_statement(&self, id: TableId, row: RowId) -> bool {
         self.draft(id).is_some_and(|draft| draft.wrote_in_statement(row))
+    }
+
+    /// The live rows that the current statement has written to a table.
+    pub fn statement_rows(&self, id: TableId) -> Result<Vec<BlockRows>> {
+        self.draft(id).map_or(Ok(Vec::new()), |draft| draft.own_rows(true))
     }
 
     /// Inserts one row, given as a value of the right type for each column. Returns whether it was written.

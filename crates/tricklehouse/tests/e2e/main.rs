@@ -12,6 +12,7 @@ mod rig;
 mod capture;
 mod clients;
 mod concurrency;
+mod constraints;
 mod crash;
 mod demo;
 mod embedding;

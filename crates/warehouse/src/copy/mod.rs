@@ -21,7 +21,7 @@ use incoming::Load;
 use crate::planner::Context;
 use crate::syntax::{Copy, CopySource, Name, tree};
 use crate::warehouse::blocking_if;
-use crate::write::Completion;
+use crate::write::{Completion, Rules};
 use crate::{Outcome, Rows, Tag, Then, catalog};
 
 /// Starts a `COPY … FROM`. `lone` says that nothing else is, or will be, in its transaction.
@@ -35,7 +35,7 @@ pub(crate) fn load(
     let CopySource::Table { table: name, columns } = &copy.source else {
         return Err(SqlError::internal("COPY into a query"));
     };
-    let table = catalog::resolve_to_write(transaction, name)?;
+    let table = context.user.resolve_to_write(transaction, name)?;
     let def = transaction.def(table)?;
     let given = if columns.is_empty() { def.columns().collect() } else { catalog::columns(def, columns)? };
     let (ours, others): (Vec<_>, Vec<_>) = copy.options.iter().cloned().partition(|(name, _)| name == "on_conflict");
@@ -44,6 +44,8 @@ pub(crate) fn load(
     let options = CopyOptions::parse(&others, Direction::From, path)?;
     let fields = given.iter().map(|column| Field { name: column.name.clone(), sql_type: column.sql_type }).collect();
     let completion = Completion::new(&mut context.planner(transaction), def, &given)?;
+
+    let rules = Rules::new(&mut context.planner(transaction), def)?;
 
     let (table_name, path) = (def.name.to_string(), path.map(Path::to_path_buf));
     let (shared, user, canceller) = (Arc::clone(context.shared), Arc::clone(context.user), context.canceller.clone());
@@ -69,6 +71,7 @@ pub(crate) fn load(
                 let rows = given.first().map_or(0, |column| column.len());
                 written += transaction.insert(table, &completion.complete(&given, rows, &context)?, rows, &rule)?;
             }
+            rules.enforce(&transaction, table, &context)?;
             Ok((transaction, Tag::counted("COPY", written)))
         }),
     };
@@ -86,6 +89,10 @@ fn conflict_rule(options: &[(String, Option<OptionValue>)], def: &TableDef, give
         "error" => Ok(OnConflict::Refuse),
         "update" | "nothing" if def.key.is_empty() => Err(SqlState::INVALID_COLUMN_REFERENCE
             .error(format!("ON_CONFLICT needs a primary key, and \"{}\" has none", def.name))),
+        "nothing" if def.unique_indexes().next().is_some() => {
+            Err(SqlError::unsupported("ON_CONFLICT nothing on a table with a unique index")
+                .with_hint("Use INSERT … ON CONFLICT DO NOTHING."))
+        }
         "update" => Ok(def.overwriting(given.iter().map(|column| column.id).collect())),
         "nothing" => Ok(OnConflict::Skip),
         _ => Err(SqlState::INVALID_PARAMETER_VALUE

@@ -1,13 +1,13 @@
-//! The checks on a column and on a key, which `CREATE TABLE` and `ALTER TABLE` share.
+//! The checks on a column, which `CREATE TABLE` and `ALTER TABLE` share.
 
 use tricklehouse_query::sqlparser::ast::Expr;
-use tricklehouse_store::{Column, ColumnId, TableDef};
-use tricklehouse_types::{Result, SqlError, SqlState};
+use tricklehouse_store::{Column, ColumnId, Identity, TableDef};
+use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
 
 use super::Definer;
-use crate::catalog::{self, ROW_ID};
+use crate::catalog::ROW_ID;
 use crate::formula::{Formula, assignment};
-use crate::syntax::{ColumnSpec, KeySpec, tree};
+use crate::syntax::{ColumnSpec, IdentitySpec, tree};
 
 /// PostgreSQL's limit. Dropped columns count, as they do there.
 const MAX_COLUMNS: usize = 1600;
@@ -21,7 +21,26 @@ impl Definer<'_> {
         let column = def.add_column(&spec.name, spec.sql_type);
         column.not_null = spec.not_null;
         self.set_default(column, spec.default.as_ref())?;
+        spec.identity.iter().try_for_each(|identity| self.set_identity(column, identity))?;
         Ok(column.id)
+    }
+
+    pub(super) fn set_identity(&self, column: &mut Column, spec: &IdentitySpec) -> Result<()> {
+        let IdentitySpec { is_always, start, increment } = *spec;
+        if increment == 0 {
+            return Err(SqlState::INVALID_PARAMETER_VALUE.error("INCREMENT must not be zero"));
+        }
+        let (counter, start) = (self.context.shared.store.create_counter(), start.unwrap_or(increment.signum()));
+        column.identity = Some(Identity { counter, start, first: start, increment, is_always });
+        check_identity_type(column)
+    }
+
+    /// A new counter, so that a rollback goes back to the old one.
+    pub(super) fn restart(&self, column: &mut Column, with: Option<i64>) {
+        if let Some(identity) = &mut column.identity {
+            (identity.counter, identity.first) =
+                (self.context.shared.store.create_counter(), with.unwrap_or(identity.start));
+        }
     }
 
     pub(super) fn set_default(&self, column: &mut Column, default: Option<&Expr>) -> Result<()> {
@@ -55,20 +74,10 @@ pub(super) fn check_name_is_free(def: &TableDef, name: &str) -> Result<()> {
     }
 }
 
-pub(super) fn set_key(def: &mut TableDef, key: &KeySpec) -> Result<()> {
-    if !def.key.is_empty() {
-        let message = format!("multiple primary keys for table \"{}\" are not allowed", def.name);
-        return Err(SqlState::INVALID_TABLE_DEFINITION.error(message));
+pub(super) fn check_identity_type(column: &Column) -> Result<()> {
+    match column.sql_type {
+        SqlType::SmallInt | SqlType::Integer | SqlType::BigInt => Ok(()),
+        _ if column.identity.is_none() => Ok(()),
+        _ => Err(SqlState::INVALID_PARAMETER_VALUE.error("identity column type must be smallint, integer, or bigint")),
     }
-    def.key = catalog::columns(def, &key.columns)?.iter().map(|column| column.id).collect();
-    // Named now, so that it keeps its name when the table is renamed.
-    def.key_name = Some(key.name.clone().unwrap_or_else(|| def.key_constraint()));
-    for id in def.key.clone() {
-        let sql_type = def.column(id).sql_type;
-        if sql_type.has_unlike_equals() {
-            return Err(SqlError::unsupported(format!("a primary key of type {sql_type}")));
-        }
-        def.column_mut(id).not_null = true;
-    }
-    Ok(())
 }

@@ -27,7 +27,7 @@ impl Definer<'_> {
             let widens = matches!(sql_type, SqlType::Decimal { .. }) && may_be_computed(query, &own_name);
             let sql_type = if widens { SqlType::Numeric } else { sql_type };
             let name = names.get(index).cloned().unwrap_or(own_name);
-            self.add_column(def, &ColumnSpec { name, sql_type, not_null: false, default: None })?;
+            self.add_column(def, &ColumnSpec::plain(name, sql_type))?;
         }
         Ok(())
     }

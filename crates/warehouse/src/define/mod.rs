@@ -1,26 +1,29 @@
-//! `CREATE`, `ALTER`, `DROP`, `TRUNCATE` and `RESTORE TABLE`. All are ordinary parts of a transaction.
+//! `CREATE`, `ALTER`, `DROP`, `COMMENT`, `TRUNCATE` and `RESTORE TABLE`. All are ordinary parts of a transaction.
 
 mod alter;
 mod columns;
+mod constraints;
 mod derived;
+mod objects;
 mod options;
 mod restore;
 mod show;
+mod views;
 
-use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use tricklehouse_query::sqlparser::ast::Query;
-use tricklehouse_store::{OnConflict, TableDef, TableId, Transaction};
+use tricklehouse_store::{OnConflict, TableDef, TableId, TableName, Transaction};
 use tricklehouse_types::{Result, SqlError, SqlState};
 
 pub(crate) use options::{check_distinct, invalid, unknown_option};
 pub(crate) use show::create_statement;
 
 use crate::planner::{Context, target};
-use crate::syntax::{CreateTable, Define, Name};
+use crate::syntax::{CreateTable, Define, Name, Object, Rule};
 use crate::write::Feed;
-use crate::{Tag, catalog};
+use crate::{Tag, names};
 
 /// One statement's hold on its transaction and its session.
 pub(crate) struct Definer<'a> {
@@ -33,28 +36,35 @@ impl Definer<'_> {
     pub async fn run(&mut self, define: &Define) -> Result<Tag> {
         Ok(Tag::of(match define {
             Define::Create(create) => return self.create(create).await,
-            Define::Alter { table, if_exists, alterations } => {
-                match catalog::find(self.transaction, table)? {
-                    Some(id) => {
-                        if !alterations.iter().all(options::is_storage_only) {
-                            catalog::user_name(self.transaction, table)?;
-                        }
-                        self.alter(id, alterations).await?
-                    }
-                    None => self.skip(*if_exists, catalog::no_such_table(table))?,
+            Define::CreateView(create) => self.create_view(create).map(|()| "CREATE VIEW")?,
+            Define::CreateIndex(create) => self.create_index(create).map(|()| "CREATE INDEX")?,
+            Define::CreateSchema { name, if_not_exists, owner } => {
+                if owner.is_some() {
+                    return Err(SqlError::unsupported("AUTHORIZATION"));
                 }
-                "ALTER TABLE"
+                self.create_schema(name, *if_not_exists).map(|()| "CREATE SCHEMA")?
             }
-            Define::Drop { tables, if_exists } => {
-                self.drop_tables(tables, *if_exists)?;
-                "DROP TABLE"
-            }
-            Define::Truncate(tables) => {
-                for table in tables {
-                    self.transaction.truncate(catalog::resolve_to_write(self.transaction, table)?)?;
+            Define::Alter { object, table, if_exists, alterations } => {
+                match self.context.user.find(self.transaction, table)? {
+                    Some(id) => self.alter(id, *object, alterations).await?,
+                    None => self.skip(*if_exists, names::no_such_table(table))?,
                 }
-                "TRUNCATE TABLE"
+                if *object == Object::View { "ALTER VIEW" } else { "ALTER TABLE" }
             }
+            Define::Drop { object, names, if_exists, cascade } => {
+                self.drop_objects(*object, names, *if_exists, *cascade)?;
+                match object {
+                    Object::Table => "DROP TABLE",
+                    Object::View => "DROP VIEW",
+                    Object::Index => "DROP INDEX",
+                    Object::Schema => "DROP SCHEMA",
+                }
+            }
+            Define::Comment(comment) => self.comment(comment).map(|()| "COMMENT")?,
+            Define::Truncate { tables, restarts_identity } => tables
+                .iter()
+                .try_for_each(|table| self.truncate(table, *restarts_identity))
+                .map(|()| "TRUNCATE TABLE")?,
             Define::Restore { table, commit } => {
                 self.restore(table, commit)?;
                 "RESTORE TABLE"
@@ -67,33 +77,55 @@ impl Definer<'_> {
         if !allowed {
             return Err(error);
         }
-        let exists = [SqlState::DUPLICATE_TABLE, SqlState::DUPLICATE_COLUMN, SqlState::DUPLICATE_OBJECT]
-            .contains(&error.state());
+        let exists = [
+            SqlState::DUPLICATE_TABLE,
+            SqlState::DUPLICATE_COLUMN,
+            SqlState::DUPLICATE_OBJECT,
+            SqlState::DUPLICATE_SCHEMA,
+        ]
+        .contains(&error.state());
         let state = if exists { error.state() } else { SqlState::SUCCESSFUL_COMPLETION };
         self.notices.push(state.error(format!("{}, skipping", error.message())));
         Ok(())
     }
 
-    fn drop_tables(&mut self, names: &[Name], if_exists: bool) -> Result<()> {
-        let mut tables = BTreeSet::new();
-        for name in names {
-            let found = catalog::find(self.transaction, name)?;
-            if found.is_none() {
-                self.skip(if_exists, SqlState::UNDEFINED_TABLE.error(format!("table \"{name}\" does not exist")))?;
-            } else {
-                catalog::user_name(self.transaction, name)?;
-            }
-            tables.extend(found);
+    /// The definition of something that this statement creates.
+    fn new_def(&self, name: TableName) -> Result<TableDef> {
+        if self.indexed_table(&name).is_some() {
+            return Err(SqlState::DUPLICATE_TABLE.error(format!("relation \"{name}\" already exists")));
         }
-        Ok(tables.into_iter().try_for_each(|table| self.transaction.drop_table(table))?)
+        let mut def = TableDef::new(name);
+        def.forgets_history = def.name.schema.starts_with(names::TEMPORARY);
+        Ok(def)
+    }
+
+    /// A copy of the definition of something that this statement changes or drops.
+    fn to_change(&self, id: TableId) -> Result<TableDef> {
+        Ok(TableDef::clone(self.transaction.def(id)?))
+    }
+
+    fn truncate(&mut self, name: &Name, restarts_identity: bool) -> Result<()> {
+        let table = self.context.user.resolve_table(self.transaction, name)?;
+        names::check_not_mirrored(self.transaction, &self.transaction.def(table)?.name)?;
+        if restarts_identity {
+            let mut def = self.to_change(table)?;
+            let ids: Vec<_> = def.columns().map(|column| column.id).collect();
+            ids.into_iter().for_each(|id| self.restart(def.column_mut(id), None));
+            self.transaction.alter_table(table, def)?;
+        }
+        Ok(self.transaction.truncate(table)?)
     }
 
     async fn create(&mut self, create: &CreateTable) -> Result<Tag> {
-        let mut def = TableDef::new(catalog::user_name(self.transaction, &create.table)?);
+        let mut def =
+            self.new_def(self.context.user.new_name(self.transaction, &create.table, create.is_temporary)?)?;
         let replaced = self.transaction.table_id(&def.name);
         if replaced.is_some() && !create.or_replace {
             let exists = SqlState::DUPLICATE_TABLE.error(format!("relation \"{}\" already exists", def.name));
             return self.skip(create.if_not_exists, exists).map(|()| Tag::of("CREATE TABLE"));
+        }
+        if let Some(old) = replaced {
+            names::check_is_table(&self.to_change(old)?)?;
         }
         if let Some((query, names, _)) = &create.source {
             self.add_query_columns(&mut def, query, names)?;
@@ -101,14 +133,21 @@ impl Definer<'_> {
         for column in &create.columns {
             self.add_column(&mut def, column)?;
         }
-        create.keys.iter().try_for_each(|key| columns::set_key(&mut def, key))?;
+        // A foreign key may point at the table's own key.
+        let (pointers, others): (Vec<_>, Vec<_>) =
+            create.constraints.iter().partition(|it| matches!(it.rule, Rule::ForeignKey(..)));
+        others.into_iter().chain(pointers).try_for_each(|constraint| self.add_constraint(&mut def, constraint))?;
         self.set_options(&mut def, &create.options)?;
         def.rebuilt = replaced.is_some();
 
         let feed = create.source.as_ref().filter(|(_, _, with_data)| *with_data);
         let feed =
             feed.map(|(query, ..)| Feed { query: Query::clone(query), targets: def.columns().map(target).collect() });
+        let name = def.name.clone();
         let rows = self.replace(replaced, def, feed.as_ref()).await?.1;
+        if replaced.is_some() {
+            self.check_readers(&name)?;
+        }
         Ok(match (&create.source, feed) {
             (_, Some(_)) => Tag::counted("SELECT", rows),
             (Some(_), None) => Tag::of("CREATE TABLE AS"),
@@ -132,6 +171,8 @@ impl Definer<'_> {
             };
             Feed::drain(source, insert).await?;
         }
+        let def = Arc::clone(self.transaction.def(table)?);
+        self.check_rows(table, &def, None)?;
         Ok((table, rows))
     }
 }

@@ -5,7 +5,7 @@
 
 use arrow::array::ArrayRef;
 use tricklehouse_query::sqlparser::ast::Expr;
-use tricklehouse_store::{OnConflict, RowId, Selection, TableDef, TableId, TableView};
+use tricklehouse_store::{Kind, OnConflict, RowId, Selection, TableDef, TableId, TableView};
 use tricklehouse_types::{Result, SqlState};
 
 use super::Definer;
@@ -20,13 +20,24 @@ impl Definer<'_> {
             |_| SqlState::INVALID_PARAMETER_VALUE.error(format!("\"{text}\" is not the number of a commit"));
         let snapshot = self.transaction.snapshot();
         let commit = catalog::past_commit(&self.context.shared.store, snapshot, text.parse().map_err(not_a_number)?)?;
-        let (past, full_name) = (snapshot.as_of(commit), catalog::user_name(self.transaction, name)?);
+        let past = snapshot.as_of(commit);
+        let full_name = match self.context.user.find(self.transaction, name)? {
+            Some(_) => self.to_change(self.context.user.resolve_to_write(self.transaction, name)?)?.name,
+            None => self.context.user.new_name(self.transaction, name, false)?,
+        };
         let current = self.transaction.table_id(&full_name);
         // The table that had the name then; or else the one that has it now, whatever it was called.
         let then = past.table_id(&full_name).or(current).and_then(|id| past.table(id));
         let then = then.ok_or_else(|| {
             SqlState::UNDEFINED_TABLE.error(format!("relation \"{name}\" did not exist at commit {commit}"))
         })?;
+
+        if then.def().kind != Kind::Table || then.def().forgets_history {
+            return Err(
+                SqlState::WRONG_OBJECT_TYPE.error(format!("\"{name}\" was no table with a history at commit {commit}"))
+            );
+        }
+        let name = full_name.clone();
 
         current.into_iter().try_for_each(|id| self.transaction.require_unchanged(id))?;
         let now = current.filter(|id| *id == then.id()).map(|id| self.transaction.table(id)).transpose()?;
@@ -49,7 +60,13 @@ impl Definer<'_> {
                 let table = self.transaction.create_table(def)?;
                 self.copy_rows(&then, Selection::Live, table)
             }
-        })
+        })?;
+        let table = self
+            .context
+            .user
+            .resolve(self.transaction, &Name { schema: Some(name.schema.clone()), name: name.name.clone() })?;
+        self.check_rows(table, &TableDef::clone(self.transaction.def(table)?), None)?;
+        self.check_readers(&name)
     }
 
     fn copy_rows(&mut self, from: &TableView, selection: Selection, to: TableId) -> Result<()> {

@@ -168,6 +168,9 @@ impl Session {
             }
             Control::DiscardAll => {
                 self.refuse_in_block("DISCARD ALL")?;
+                if let Some(transaction) = self.without_temporary_tables()? {
+                    self.shared.commit(transaction, false).await?;
+                }
                 self.reset_settings();
                 return Ok(Outcome::Deallocate { name: None, tag: Tag::of("DISCARD ALL") });
             }

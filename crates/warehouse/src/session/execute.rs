@@ -14,7 +14,7 @@ use crate::define::{Definer, create_statement};
 use crate::planner::Context;
 use crate::syntax::{Command, Name};
 use crate::warehouse::blocking_if;
-use crate::{Outcome, ResultColumn, Rows, Tag, catalog, copy, explain, source};
+use crate::{Outcome, ResultColumn, Rows, Tag, copy, explain, names, source};
 
 impl Command {
     pub(super) fn writes(&self) -> bool {
@@ -122,7 +122,7 @@ impl Session {
                 Outcome::Done(Box::pin(Definer { transaction, context: &context, notices }.source(statement)).await?)
             }
             Command::ShowCreateTable(name) => {
-                shown(create_statement(transaction.def(catalog::resolve(transaction, name)?)?))?
+                shown(create_statement(transaction.def(user.resolve(transaction, name)?)?))?
             }
             Command::ShowCreateSource(name) => shown(source::create_statement(shared, transaction, name)?)?,
             _ => return Err(SqlError::internal("a statement that reads no table")),
@@ -184,12 +184,12 @@ impl Session {
     }
 
     /// Packing changes no row, so it is no part of a transaction, and packs only what is committed.
-    fn pack(&mut self, names: &[Name]) -> Result<()> {
+    fn pack(&mut self, tables: &[Name]) -> Result<()> {
         let (store, latest) = (&self.shared.store, self.shared.store.begin());
         let view = self.block.as_ref().and_then(|block| block.transaction.as_ref()).unwrap_or(&latest);
-        let tables = match names {
-            [] => catalog::user_tables(&latest),
-            names => names.iter().map(|name| catalog::resolve(view, name)).collect::<Result<_>>()?,
+        let tables = match tables {
+            [] => names::user_tables(&latest),
+            tables => tables.iter().map(|name| self.user.resolve_table(view, name)).collect::<Result<_>>()?,
         };
         drop(latest);
         self.held = None;

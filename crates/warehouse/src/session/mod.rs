@@ -7,9 +7,11 @@ mod block;
 mod cancel;
 mod execute;
 mod prepared;
+mod search_path;
 mod settings;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use arrow::array::RecordBatch;
@@ -22,6 +24,7 @@ pub use prepared::Prepared;
 use settings::Settings;
 pub(crate) use settings::parse_switch;
 
+use crate::names::{self, Actor};
 use crate::planner::Context;
 use crate::syntax::{Command, Control};
 use crate::warehouse::Shared;
@@ -52,7 +55,7 @@ pub enum TransactionStatus {
 /// A connection without a socket. Dropping it rolls its transaction back.
 pub struct Session {
     shared: Arc<Shared>,
-    user: Arc<str>,
+    user: Arc<Actor>,
     settings: Arc<Settings>,
     /// What `RESET` goes back to.
     defaults: Arc<Settings>,
@@ -72,9 +75,14 @@ pub struct Session {
 impl Session {
     pub(crate) fn new(shared: Arc<Shared>, user: &str) -> Self {
         let (settings, defaults, reported, block, held, notices, canceller) = Default::default();
+        let temporary_schema = format!("{}_{}", names::TEMPORARY, shared.sessions.fetch_add(1, Relaxed)).into();
         Self {
             shared,
-            user: user.into(),
+            user: Arc::new(Actor {
+                name: user.into(),
+                search_path: Settings::default().search_path.0,
+                temporary_schema,
+            }),
             settings,
             defaults,
             reported,
@@ -288,6 +296,20 @@ impl Session {
         }
     }
 
+    fn follow_search_path(&mut self) {
+        if !Arc::ptr_eq(&self.user.search_path, &self.settings.search_path.0) {
+            self.user =
+                Arc::new(Actor { search_path: Arc::clone(&self.settings.search_path.0), ..Actor::clone(&self.user) });
+        }
+    }
+
+    /// A transaction that drops this session's temporary tables, if it has any.
+    fn without_temporary_tables(&self) -> Result<Option<Transaction>> {
+        let mut transaction = self.shared.store.begin();
+        let has_some = names::drop_temporary(&mut transaction, |schema| *schema == *self.user.temporary_schema)?;
+        Ok(has_some.then_some(transaction))
+    }
+
     fn check_not_failed(&mut self, statement: &Statement) -> Result<()> {
         let ends_failure = matches!(
             &*statement.0,
@@ -301,7 +323,17 @@ impl Session {
             }
             _ => {}
         }
+        self.follow_search_path();
         Ok(())
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        // If this fails, the next start drops them.
+        if let Ok(Some(transaction)) = self.without_temporary_tables() {
+            self.shared.store.submit(transaction, drop);
+        }
     }
 }
 

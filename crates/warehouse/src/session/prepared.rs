@@ -1,16 +1,16 @@
 //! A statement whose parameter and result types are settled, with the plan that it can keep between runs.
 //!
-//! A kept plan holds no data and no snapshot. It is used only while the time zone, and its table's name and
-//! definition, are unchanged.
+//! A kept plan holds no data and no snapshot. It is used only while its [`Basis`] holds.
 
 use std::sync::Arc;
 
-use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+use parking_lot::Mutex;
 use tricklehouse_store::Transaction;
 use tricklehouse_types::{Result, SqlType, Zone};
 
 use super::settings::Settings;
 use crate::lookup::KeySelect;
+use crate::names::Actor;
 use crate::planner::{Context, Planner};
 use crate::syntax::{Command, CopySource, Define, tree};
 use crate::write::WritePlan;
@@ -24,13 +24,37 @@ pub struct Prepared {
     pub(super) statement: Statement,
     parameters: Vec<SqlType>,
     columns: Option<Arc<[ResultColumn]>>,
-    kept: Mutex<(Zone, Kept)>,
+    kept: Mutex<Option<(Basis, Kept)>>,
 }
 
-#[derive(Clone, Default)]
+/// All that a plan follows from, besides its statement.
+struct Basis {
+    /// Of the transaction, and of the latest commit.
+    definitions: [u64; 2],
+    actor: Arc<Actor>,
+    zone: Zone,
+}
+
+impl Basis {
+    fn of(planner: &Planner<'_>) -> Option<Self> {
+        let Planner { transaction, context, .. } = planner;
+        let basis =
+            Self { definitions: stamps(transaction, context), actor: Arc::clone(context.user), zone: planner.zone() };
+        (planner.reusable && !transaction.snapshot().is_past()).then_some(basis)
+    }
+
+    fn holds(&self, transaction: &Transaction, context: &Context<'_>) -> bool {
+        self.definitions == stamps(transaction, context)
+            && Arc::ptr_eq(&self.actor, context.user)
+            && self.zone == context.zone
+    }
+}
+
+fn stamps(transaction: &Transaction, context: &Context<'_>) -> [u64; 2] {
+    [transaction.definitions_stamp(), context.shared.store.snapshot().definitions_stamp]
+}
+
 enum Kept {
-    #[default]
-    Nothing,
     Write(Arc<WritePlan>),
     Lookup(Arc<KeySelect>),
 }
@@ -55,20 +79,12 @@ impl Prepared {
         let (columns, kept) = match &*statement.0 {
             Command::Write(write) => {
                 let plan = WritePlan::new(planner, write)?;
-                let is_kept = planner.reusable && !planner.has_compiled && !planner.transaction.snapshot().is_past();
-                (plan.columns().cloned(), if is_kept { Kept::Write(Arc::new(plan)) } else { Kept::Nothing })
+                let basis = Basis::of(planner).filter(|_| !planner.has_compiled);
+                (plan.columns().cloned(), basis.map(|basis| (basis, Kept::Write(Arc::new(plan)))))
             }
-            command => (describe(command, planner, settings)?, Kept::Nothing),
+            command => (describe(command, planner, settings)?, None),
         };
-        Ok(Self { statement, parameters: planner.parameter_types(), columns, kept: Mutex::new((planner.zone(), kept)) })
-    }
-
-    fn kept(&self, zone: Zone) -> MappedMutexGuard<'_, Kept> {
-        let mut kept = self.kept.lock();
-        if kept.0 != zone {
-            *kept = (zone, Kept::Nothing);
-        }
-        MutexGuard::map(kept, |(_, kept)| kept)
+        Ok(Self { statement, parameters: planner.parameter_types(), columns, kept: Mutex::new(kept) })
     }
 
     /// The plan of a write, for this transaction.
@@ -78,15 +94,15 @@ impl Prepared {
         context: &Context<'_>,
     ) -> Result<Option<Arc<WritePlan>>> {
         let Command::Write(write) = &*self.statement.0 else { return Ok(None) };
-        let mut kept = self.kept(context.zone);
-        if let Kept::Write(plan) = &*kept
-            && transaction.has_table(plan.table, &plan.def)
+        let mut kept = self.kept.lock();
+        if let Some((basis, Kept::Write(plan))) = &*kept
+            && basis.holds(transaction, context)
         {
             return Ok(Some(Arc::clone(plan)));
         }
         let mut planner = context.planner(transaction);
         let plan = Arc::new(WritePlan::new(&mut planner, write)?);
-        *kept = if planner.reusable { Kept::Write(Arc::clone(&plan)) } else { Kept::Nothing };
+        *kept = Basis::of(&planner).map(|basis| (basis, Kept::Write(Arc::clone(&plan))));
         Ok(Some(plan))
     }
 
@@ -96,15 +112,15 @@ impl Prepared {
         if transaction.snapshot().is_past() {
             return None;
         }
-        let mut kept = self.kept(context.zone);
-        if let Kept::Lookup(plan) = &*kept
-            && transaction.has_table(plan.table, &plan.def)
+        let mut kept = self.kept.lock();
+        if let Some((basis, Kept::Lookup(plan))) = &*kept
+            && basis.holds(transaction, context)
         {
             return Some(Arc::clone(plan));
         }
         let mut planner = context.planner(transaction);
         let plan = Arc::new(KeySelect::plan(&mut planner, query)?);
-        *kept = if planner.reusable { Kept::Lookup(Arc::clone(&plan)) } else { Kept::Nothing };
+        *kept = Basis::of(&planner).map(|basis| (basis, Kept::Lookup(Arc::clone(&plan))));
         Some(plan)
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use tricklehouse_store::{CommitId, Store, Timestamp};
 use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value, Zone};
 
+use super::search_path::SearchPath;
 use crate::{catalog, parse_duration, units};
 
 /// A client's clock may be this far ahead of ours when it asks for "now".
@@ -24,7 +25,6 @@ const FIXED: &[(&str, &str, &[&str])] = &[
     ("bytea_output", "hex", &[]),
     // Any value above 0 asks for the shortest text that reads back exactly.
     ("extra_float_digits", "1", &["2", "3"]),
-    ("search_path", "public", &["$user,public", "\"$user\",public"]),
     ("lock_timeout", "0", &[]),
     ("idle_in_transaction_session_timeout", "0", &[]),
     ("synchronous_commit", "on", &["true"]),
@@ -45,6 +45,7 @@ pub(super) struct Settings {
     /// `None` until the zone is set.
     zone_name: Option<String>,
     pub statement_timeout: Option<Duration>,
+    pub search_path: SearchPath,
     /// The place in [`MESSAGE_LEVELS`] of the least that the client is sent.
     least_message: usize,
     application_name: String,
@@ -73,6 +74,8 @@ impl Settings {
                 self.statement_timeout =
                     Some(units::parse_timeout(text).map_err(units::naming(name))?).filter(|limit| !limit.is_zero())
             }
+            ("search_path", None) => self.search_path = defaults.search_path.clone(),
+            ("search_path", Some(text)) => self.search_path = SearchPath::parse(text)?,
             ("application_name", _) => self.application_name = value.unwrap_or(&defaults.application_name).into(),
             ("client_min_messages", None) => self.least_message = defaults.least_message,
             ("client_min_messages", Some(level)) => {
@@ -105,6 +108,7 @@ impl Settings {
             "default_transaction_read_only" => if self.read_only { "on" } else { "off" }.into(),
             "timezone" => return Ok(("TimeZone".into(), self.zone_name.as_deref().unwrap_or("UTC").into())),
             "statement_timeout" => self.statement_timeout.map_or("0".into(), units::format_timeout),
+            "search_path" => self.search_path.to_string(),
             "application_name" => self.application_name.clone(),
             "client_min_messages" => MESSAGE_LEVELS[self.least_message].into(),
             _ => return fixed(&name).map(|(name, value, _)| (name.into(), value.into())),

@@ -1,5 +1,7 @@
 //! `CREATE`, `ALTER`, `DROP` and `RECOPY SOURCE`, and `RETRY REJECTS`. They change nothing in the source itself.
 
+use std::sync::Arc;
+
 use tricklehouse_connect::source::{Inspection, Pattern};
 use tricklehouse_types::{Result, SqlError, SqlState, Value};
 
@@ -7,10 +9,9 @@ use super::control::{self, MAPPINGS, REJECTS};
 use super::definition::{Definition, Recopy, no_such_source};
 use super::mirror::{Stored, is_excluded_by, map_tables, source_name};
 use super::options::Options;
-use crate::catalog::{self, PUBLIC};
 use crate::define::{Definer, invalid};
 use crate::syntax::{Name, SourceAction, SourceStatement, TableOption};
-use crate::{Tag, system};
+use crate::{Tag, names};
 
 impl Definer<'_> {
     pub async fn source(&mut self, statement: &SourceStatement) -> Result<Tag> {
@@ -38,9 +39,9 @@ impl Definer<'_> {
                 options.reset(names)?;
                 self.alter_source(required()?, options).await.map(|()| "ALTER SOURCE")?
             }
-            SourceAction::Drop { if_exists } => {
+            SourceAction::Drop { if_exists, cascade } => {
                 match existing {
-                    Some(source) => self.drop_source(source)?,
+                    Some(source) => self.drop_source(source, *cascade)?,
                     None => self.skip(*if_exists, no_such_source(name))?,
                 }
                 "DROP SOURCE"
@@ -51,7 +52,7 @@ impl Definer<'_> {
     }
 
     async fn create_source(&mut self, name: &str, replaced: Option<Definition>, given: &[TableOption]) -> Result<()> {
-        if [PUBLIC, system::SCHEMA, "information_schema"].contains(&name) || name.starts_with("pg_") {
+        if name == names::PUBLIC || names::is_reserved_schema(name) {
             let message = format!("a source is a schema, and the schema name \"{name}\" is reserved");
             return Err(SqlState::RESERVED_NAME.error(message));
         }
@@ -59,6 +60,11 @@ impl Definer<'_> {
         options.set(self, given)?;
         if let Some(replaced) = replaced {
             return self.alter_source(replaced, options).await;
+        }
+        if names::schema_exists(self.transaction, name)? {
+            return Err(
+                SqlState::DUPLICATE_SCHEMA.error(format!("a source is a schema, and schema \"{name}\" already exists"))
+            );
         }
         let mut source = Definition::new(name, options, self.context.now);
         source.claim = self.inspect(&source, None).await?;
@@ -130,10 +136,12 @@ impl Definer<'_> {
         Err(invalid(message + &nearest).with_hint("Write several as ('a', 'b'). Letter case counts inside quotes."))
     }
 
-    fn drop_source(&mut self, source: Definition) -> Result<()> {
-        for table in Stored::read(self.transaction, source.id)?.tables.iter().filter_map(|table| table.table) {
-            self.transaction.drop_table(table)?;
-        }
+    fn drop_source(&mut self, source: Definition, cascade: bool) -> Result<()> {
+        let stored = Stored::read(self.transaction, source.id)?;
+        let entry = self.transaction.table_id(&names::schema_entry(&source.name));
+        let tables = stored.tables.iter().filter_map(|table| table.table).chain(entry);
+        let tables = tables.map(|id| Ok((id, Arc::clone(self.transaction.def(id)?)))).collect::<Result<_>>()?;
+        self.drop_relations(tables, cascade)?;
         // This conflicts with any microbatch that adds a table meanwhile.
         MAPPINGS.remove(self.transaction, &[Value::Int(source.id)])?;
         source.remove(self.transaction)?;
@@ -147,7 +155,7 @@ impl Definer<'_> {
                 schema: Some(given.schema.clone().unwrap_or_else(|| source.name.clone())),
                 name: given.name.clone(),
             };
-            let table = catalog::resolve(self.transaction, &name)?;
+            let table = self.context.user.resolve(self.transaction, &name)?;
             let found = stored.tables.iter().find(|mapped| mapped.table == Some(table));
             let foreign = || {
                 SqlState::WRONG_OBJECT_TYPE.error(format!("\"{name}\" is not a table of source \"{}\"", source.name))

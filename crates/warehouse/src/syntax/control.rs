@@ -4,7 +4,7 @@ use tricklehouse_query::sqlparser::ast::Expr;
 use tricklehouse_query::sqlparser::tokenizer::Token;
 use tricklehouse_types::{Result, SqlError};
 
-use super::Words;
+use super::{Words, tree};
 
 pub(crate) enum Control {
     /// `read_only` is `None` where the statement does not say.
@@ -99,6 +99,10 @@ impl Words {
         Ok(name)
     }
 
+    pub fn schema_in_path(&mut self) -> Result<String> {
+        if self.eat_token(&Token::Placeholder("$user".into())) { Ok("$user".into()) } else { self.identifier() }
+    }
+
     fn set(&mut self) -> Result<Control> {
         self.refuse(&["session authorization"])?;
         let local = self.eat("local");
@@ -121,6 +125,10 @@ impl Words {
             Ok(items.filter(|_| words.is_at_end()))
         })?;
         let value = match plain {
+            Some(items) if name == "search_path" => {
+                let schemas = items.iter().filter(|schema| !schema.is_empty()).map(|schema| tree::spelled(schema));
+                SettingValue::Text(schemas.collect::<Vec<_>>().join(", "))
+            }
             Some(items) => SettingValue::Text(items.join(", ")),
             None => SettingValue::Computed(Box::new(self.expression()?)),
         };

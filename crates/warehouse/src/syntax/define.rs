@@ -1,20 +1,42 @@
-//! The statements that make, change, empty and restore tables.
+//! The statements that make, change, empty, restore and drop tables and the like.
 
 use tricklehouse_query::sqlparser::ast::{Expr, Query};
-use tricklehouse_query::sqlparser::dialect::{Dialect, Precedence};
-use tricklehouse_query::sqlparser::parser::Parser;
 use tricklehouse_query::sqlparser::tokenizer::Token;
-use tricklehouse_query::{Grammar, sql_type};
-use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
+use tricklehouse_types::{Result, SqlError, SqlType};
 
-use super::{Name, TableOption, Words};
+use super::{ColumnSpec, Comment, Constraint, CreateIndex, CreateView, IdentitySpec, Name, Object, TableOption, Words};
 
 pub(crate) enum Define {
     Create(CreateTable),
-    Alter { table: Name, if_exists: bool, alterations: Vec<Alteration> },
-    Drop { tables: Vec<Name>, if_exists: bool },
-    Truncate(Vec<Name>),
-    Restore { table: Name, commit: Box<Expr> },
+    CreateView(CreateView),
+    CreateIndex(CreateIndex),
+    CreateSchema {
+        name: String,
+        if_not_exists: bool,
+        owner: Option<String>,
+    },
+    /// Of a table or a view.
+    Alter {
+        object: Object,
+        table: Name,
+        if_exists: bool,
+        alterations: Vec<Alteration>,
+    },
+    Drop {
+        object: Object,
+        names: Vec<Name>,
+        if_exists: bool,
+        cascade: bool,
+    },
+    Comment(Comment),
+    Truncate {
+        tables: Vec<Name>,
+        restarts_identity: bool,
+    },
+    Restore {
+        table: Name,
+        commit: Box<Expr>,
+    },
 }
 
 pub(crate) struct CreateTable {
@@ -22,65 +44,51 @@ pub(crate) struct CreateTable {
     pub or_replace: bool,
     pub if_not_exists: bool,
     pub columns: Vec<ColumnSpec>,
-    /// More than one is an error, later.
-    pub keys: Vec<KeySpec>,
+    pub is_temporary: bool,
+    pub constraints: Vec<Constraint>,
     pub options: Vec<TableOption>,
     /// With `AS`: the query, new names for its first columns, and whether its rows are wanted.
     pub source: Option<(Box<Query>, Vec<String>, bool)>,
 }
 
-pub(crate) struct ColumnSpec {
-    pub name: String,
-    pub sql_type: SqlType,
-    pub not_null: bool,
-    pub default: Option<Expr>,
-}
-
-pub(crate) struct KeySpec {
-    pub name: Option<String>,
-    pub columns: Vec<String>,
-}
-
 pub(crate) enum Alteration {
     AddColumn { column: ColumnSpec, if_not_exists: bool },
-    DropColumn { column: String, if_exists: bool },
+    DropColumn { column: String, if_exists: bool, cascade: bool },
     RenameColumn { column: String, to: String },
     RenameTable(String),
+    SetSchema(String),
     SetDefault { column: String, default: Option<Expr> },
     SetNotNull { column: String, not_null: bool },
     SetType { column: String, sql_type: SqlType, using: Option<Expr> },
-    AddKey(KeySpec),
+    AddIdentity { column: String, identity: IdentitySpec },
+    SetGenerated { column: String, is_always: bool },
+    Restart { column: String, with: Option<i64> },
+    DropIdentity { column: String, if_exists: bool },
+    AddConstraint(Constraint),
     DropConstraint { name: String, if_exists: bool },
     SetOptions(Vec<TableOption>),
     ResetOptions(Vec<String>),
 }
 
-const OTHER_CONSTRAINTS: &[&str] = &["unique", "check", "foreign key", "references", "deferrable", "initially"];
-
 impl Words {
     pub(super) fn define(&mut self) -> Result<Option<Define>> {
         Ok(Some(match () {
-            () if self.eat("create table") => Define::Create(self.create_table(false)?),
-            () if self.eat("create or replace table") => Define::Create(self.create_table(true)?),
-            () if self.eat("alter table") => {
-                let (if_exists, table) = (self.eat("if exists"), self.only_name()?);
-                Define::Alter {
-                    table,
-                    if_exists,
-                    alterations: self.list(Self::alterations)?.into_iter().flatten().collect(),
-                }
+            () if self.is_next("create") => return self.attempt(Self::create),
+            () if self.is_next("alter table") || self.is_next("alter view") => {
+                self.expect("alter")?;
+                let (object, if_exists) = (self.object().unwrap_or(Object::Table), self.eat("if exists"));
+                let (table, alterations) = (self.only_name()?, self.list(Self::alterations)?);
+                Define::Alter { object, table, if_exists, alterations: alterations.into_iter().flatten().collect() }
             }
-            () if self.eat("drop table") => {
-                let (if_exists, tables) = (self.eat("if exists"), self.list(Self::name)?);
-                self.drop_behaviour();
-                Define::Drop { tables, if_exists }
-            }
+            () if self.is_next("drop") => return self.attempt(Self::drop),
+            () if self.eat("comment on") => self.comment()?,
             () if self.eat("truncate") => {
                 self.skip_one_of(&["table"]);
-                let tables = self.list(Self::only_name)?;
-                self.skip_one_of(&["restart identity", "continue identity"]);
-                self.drop_behaviour();
-                Define::Truncate(tables)
+                let (tables, restarts_identity) = (self.list(Self::only_name)?, self.eat("restart identity"));
+                self.skip_one_of(&["continue identity"]);
+                // No foreign key is enforced, so none is followed.
+                self.cascades();
+                Define::Truncate { tables, restarts_identity }
             }
             () if self.eat("restore table") => {
                 let table = self.name()?;
@@ -97,15 +105,49 @@ impl Words {
         self.name()
     }
 
-    /// Nothing can depend on a table or a column yet, so both come to the same.
-    pub(super) fn drop_behaviour(&mut self) {
-        self.skip_one_of(&["cascade", "restrict"]);
+    pub(super) fn cascades(&mut self) -> bool {
+        !self.eat("restrict") && self.eat("cascade")
     }
 
-    fn create_table(&mut self, or_replace: bool) -> Result<CreateTable> {
+    fn create(&mut self) -> Result<Option<Define>> {
+        self.expect("create")?;
+        let or_replace = self.eat("or replace");
+        let spellings = ["temp", "temporary", "local temp", "local temporary", "global temp", "global temporary"];
+        let is_temporary = spellings.iter().any(|word| self.eat(word));
+        Ok(Some(match () {
+            // Every table is logged, which only promises more.
+            () if self.eat("table") || self.eat("unlogged table") => {
+                Define::Create(self.create_table(or_replace, is_temporary)?)
+            }
+            () if self.eat("view") => self.create_view(or_replace, is_temporary)?,
+            () if or_replace || is_temporary => return Ok(None),
+            () if self.eat("index") => self.create_index(false)?,
+            () if self.eat("unique index") => self.create_index(true)?,
+            () if self.eat("schema") => self.create_schema()?,
+            () => return Ok(None),
+        }))
+    }
+
+    fn drop(&mut self) -> Result<Option<Define>> {
+        self.expect("drop")?;
+        let Some(object) = self.object() else { return Ok(None) };
+        if object == Object::Index {
+            self.skip_one_of(&["concurrently"]);
+        }
+        let name =
+            |words: &mut Self| if object == Object::Schema { Name::of(vec![words.label()?]) } else { words.name() };
+        Ok(Some(Define::Drop {
+            object,
+            if_exists: self.eat("if exists"),
+            names: self.list(name)?,
+            cascade: self.cascades(),
+        }))
+    }
+
+    fn create_table(&mut self, or_replace: bool, is_temporary: bool) -> Result<CreateTable> {
         let (if_not_exists, table) = (!or_replace && self.eat("if not exists"), self.name()?);
         self.refuse(&["partition of", "of"])?;
-        let (mut columns, mut keys) = (Vec::new(), Vec::new());
+        let (mut columns, mut constraints) = (Vec::new(), Vec::new());
         let names = self.attempt(|words| Ok(words.bracketed(Self::label).ok()))?;
         let has_columns = names.is_none() && self.is_at(&Token::LParen);
         if has_columns && self.upcoming(2) == "( )" {
@@ -115,14 +157,17 @@ impl Words {
             self.bracketed(|words| {
                 words.refuse(&["like"])?;
                 match words.table_constraint()? {
-                    Some(key) => keys.push(key),
-                    None => columns.push(words.column(&mut keys)?),
+                    Some(constraint) => constraints.push(constraint),
+                    None => columns.push(words.column(&mut constraints)?),
                 }
                 Ok(())
             })?;
         }
-        self.refuse(&["inherits", "partition by", "using", "tablespace", "on commit"])?;
+        self.refuse(&["inherits", "partition by", "using", "tablespace"])?;
         let options = if self.eat("with") { self.bracketed(Self::option)? } else { Vec::new() };
+        if is_temporary {
+            self.skip_one_of(&["on commit preserve rows"]);
+        }
         self.refuse(&["tablespace", "on commit"])?;
         let mut source = None;
         if !has_columns {
@@ -130,64 +175,7 @@ impl Words {
             source = Some((self.query()?, names.unwrap_or_default(), !self.eat("with no data")));
             self.skip_one_of(&["with data"]);
         }
-        Ok(CreateTable { table, or_replace, if_not_exists, columns, keys, options, source })
-    }
-
-    fn table_constraint(&mut self) -> Result<Option<KeySpec>> {
-        let name = self.constraint_name()?;
-        self.refuse(&["exclude using"])?;
-        if name.is_none() && !self.is_next("primary") {
-            return Ok(None);
-        }
-        self.expect("primary key")?;
-        self.refuse(&["using index"])?;
-        let columns = self.bracketed(Self::label)?;
-        self.skip_one_of(&["not deferrable"]);
-        self.refuse(&["include", "with", "using index", "deferrable", "initially"])?;
-        Ok(Some(KeySpec { name, columns }))
-    }
-
-    fn constraint_name(&mut self) -> Result<Option<String>> {
-        let name = if self.eat("constraint") { Some(self.label()?) } else { None };
-        self.refuse(OTHER_CONSTRAINTS).map(|()| name)
-    }
-
-    fn column(&mut self, keys: &mut Vec<KeySpec>) -> Result<ColumnSpec> {
-        let (name, sql_type) = (self.label()?, self.sql_type()?);
-        let (mut not_null, mut default) = (None, None);
-        let repeated = |what: &str| SqlState::SYNTAX_ERROR.error(format!("{what} for column \"{name}\""));
-        loop {
-            let constraint = self.constraint_name()?;
-            self.refuse(&["generated", "collate", "compression", "storage"])?;
-            if self.is_next("not null") || self.is_next("null") {
-                let wanted = self.eat("not");
-                self.expect("null")?;
-                if not_null.replace(wanted) == Some(!wanted) {
-                    return Err(repeated("conflicting NULL and NOT NULL declarations"));
-                }
-            } else if self.eat("default") {
-                if default.replace(self.default_expression()?).is_some() {
-                    return Err(repeated("multiple default values specified"));
-                }
-            } else if self.eat("primary key") {
-                keys.push(KeySpec { name: constraint, columns: vec![name.clone()] });
-                self.skip_one_of(&["not deferrable"]);
-            } else if constraint.is_some() {
-                return Err(self.unexpected());
-            } else {
-                return Ok(ColumnSpec { name, sql_type, not_null: not_null == Some(true), default });
-            }
-        }
-    }
-
-    /// Stops before `NOT NULL`, which `sqlparser` would take for a test of the value.
-    fn default_expression(&mut self) -> Result<Expr> {
-        self.tree(|parser| parser.parse_subexpr(Grammar.prec_value(Precedence::Is)))
-    }
-
-    fn sql_type(&mut self) -> Result<SqlType> {
-        let named = sql_type(&self.read(Parser::parse_data_type)?)?;
-        Ok(if self.eat("array") { named.array().unwrap_or(named) } else { named })
+        Ok(CreateTable { table, or_replace, if_not_exists, is_temporary, columns, constraints, options, source })
     }
 
     pub(super) fn option(&mut self) -> Result<TableOption> {
@@ -196,18 +184,18 @@ impl Words {
         Ok((name, self.expression()?))
     }
 
-    /// One clause of `ALTER TABLE`. A column that is added with `PRIMARY KEY` makes two changes.
+    /// One clause of `ALTER TABLE`. A column that is added with constraints makes a change for each.
     fn alterations(&mut self) -> Result<Vec<Alteration>> {
         if !self.eat("add") {
             return Ok(vec![self.alteration()?]);
         }
-        if let Some(key) = self.table_constraint()? {
-            return Ok(vec![Alteration::AddKey(key)]);
+        if let Some(constraint) = self.table_constraint()? {
+            return Ok(vec![Alteration::AddConstraint(constraint)]);
         }
         self.skip_one_of(&["column"]);
-        let (if_not_exists, mut keys) = (self.eat("if not exists"), Vec::new());
-        let added = Alteration::AddColumn { column: self.column(&mut keys)?, if_not_exists };
-        Ok([added].into_iter().chain(keys.into_iter().map(Alteration::AddKey)).collect())
+        let (if_not_exists, mut constraints) = (self.eat("if not exists"), Vec::new());
+        let added = Alteration::AddColumn { column: self.column(&mut constraints)?, if_not_exists };
+        Ok([added].into_iter().chain(constraints.into_iter().map(Alteration::AddConstraint)).collect())
     }
 
     fn alteration(&mut self) -> Result<Alteration> {
@@ -216,14 +204,15 @@ impl Words {
             let is_constraint = self.eat("constraint");
             self.skip_one_of(&["column"]);
             let (if_exists, name) = (self.eat("if exists"), self.label()?);
-            self.drop_behaviour();
+            let cascade = self.cascades();
             return Ok(match is_constraint {
                 true => Alteration::DropConstraint { name, if_exists },
-                false => Alteration::DropColumn { column: name, if_exists },
+                false => Alteration::DropColumn { column: name, if_exists, cascade },
             });
         }
         Ok(match () {
             () if self.eat("rename to") => Alteration::RenameTable(self.label()?),
+            () if self.eat("set schema") => Alteration::SetSchema(self.label()?),
             () if self.eat("rename") => {
                 self.skip_one_of(&["column"]);
                 let column = self.label()?;
@@ -256,6 +245,17 @@ impl Words {
             () if self.eat("drop default") => Alteration::SetDefault { column, default: None },
             () if self.eat("set not null") => Alteration::SetNotNull { column, not_null: true },
             () if self.eat("drop not null") => Alteration::SetNotNull { column, not_null: false },
+            () if self.is_next("add generated") && self.eat("add") => {
+                Alteration::AddIdentity { column, identity: self.identity()? }
+            }
+            () if self.is_next("set generated") && self.eat("set") => {
+                Alteration::SetGenerated { column, is_always: self.generated()? }
+            }
+            () if self.eat("drop identity") => Alteration::DropIdentity { column, if_exists: self.eat("if exists") },
+            () if self.eat("restart") => {
+                let has_value = self.eat("with") || matches!(self.peek(), Token::Number(..) | Token::Minus);
+                Alteration::Restart { column, with: has_value.then(|| self.integer()).transpose()? }
+            }
             () if self.eat("type") || self.eat("set data type") => {
                 let sql_type = self.sql_type()?;
                 self.refuse(&["collate"])?;

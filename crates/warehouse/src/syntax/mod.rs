@@ -4,8 +4,13 @@
 //! takes the clauses of every dialect, and a clause that is parsed must be honoured. What no rule here reads is an
 //! error, so nothing can be ignored.
 
+pub(crate) mod build;
+pub(crate) mod columns;
 mod control;
 mod define;
+mod element;
+mod merge;
+mod objects;
 mod source;
 pub(crate) mod tree;
 mod words;
@@ -19,7 +24,10 @@ use tricklehouse_query::sqlparser::tokenizer::Token;
 use tricklehouse_types::{Result, SqlError};
 
 pub(crate) use control::{Control, SettingValue};
-pub(crate) use define::{Alteration, ColumnSpec, CreateTable, Define, KeySpec};
+pub(crate) use define::{Alteration, CreateTable, Define};
+pub(crate) use element::{ColumnSpec, Constraint, IdentitySpec, Rule};
+pub(crate) use merge::{Merge, MergeAction, When};
+pub(crate) use objects::{Comment, CreateIndex, CreateView, Object};
 pub(crate) use source::{SourceAction, SourceStatement};
 pub(crate) use words::{Name, Words};
 pub(crate) use write::{
@@ -56,8 +64,8 @@ pub(crate) enum Command {
 pub(crate) type TableOption = (String, Expr);
 
 /// Statements of PostgreSQL, or of Tricklehouse to come, that are refused by name rather than as bad syntax.
-const UNSUPPORTED: &str = "alter analyze analyse call close cluster comment create declare do drop erase execute fetch \
-    grant import listen load lock merge move notify prepare reassign refresh reindex revoke table unlisten vacuum";
+const UNSUPPORTED: &str = "alter analyze analyse call close cluster create declare do drop erase execute fetch \
+    grant import listen load lock move notify prepare reassign refresh reindex revoke table unlisten vacuum";
 
 impl Statement {
     /// Every statement of `sql`, which may have none.
@@ -101,7 +109,9 @@ impl Words {
             () if self.eat("pack") => Command::Pack(if self.is_at_end() { Vec::new() } else { self.list(Self::name)? }),
             () if self.eat("checkpoint") => Command::Checkpoint,
             () if self.eat("verify") => Command::Verify,
-            () if self.eat("show create table") => Command::ShowCreateTable(self.name()?),
+            () if self.eat("show create table") || self.eat("show create view") => {
+                Command::ShowCreateTable(self.name()?)
+            }
             () if self.eat("show create source") => Command::ShowCreateSource(self.label()?),
             () if self.eat("wait for source") => Command::WaitForSource(self.label()?),
             () if self.eat("show") => Command::Show(self.setting_name()?),

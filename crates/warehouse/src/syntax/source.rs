@@ -19,6 +19,7 @@ pub(crate) enum SourceAction {
     Reset(Vec<String>),
     Drop {
         if_exists: bool,
+        cascade: bool,
     },
     /// Every table, if none is named.
     Recopy(Vec<Name>),
@@ -46,8 +47,8 @@ impl Words {
             () if self.eat("alter source") => (self.label()?, self.source_alteration()?),
             () if self.eat("drop source") => {
                 let (if_exists, name) = (self.eat("if exists"), self.label()?);
-                self.drop_behaviour();
-                (name, SourceAction::Drop { if_exists })
+                let cascade = self.cascades();
+                (name, SourceAction::Drop { if_exists, cascade })
             }
             () if self.eat("recopy source") => (
                 self.label()?,

@@ -45,6 +45,11 @@ pub(crate) fn select_from(expressions: impl IntoIterator<Item = Expr>, from: &Na
     select(None, items, vec![table(from.schema.as_deref(), &from.name, &from.name)], None)
 }
 
+pub(crate) fn select_all(from: &Name) -> Query {
+    let table = table(from.schema.as_deref(), &from.name, &from.name);
+    select(None, vec![SelectItem::Wildcard(Default::default())], vec![table], None)
+}
+
 /// Recognises `SELECT … FROM one_table WHERE …`.
 pub(crate) fn as_bare_select(query: &Query) -> Option<BareSelect<'_>> {
     let SetExpr::Select(parts) = &*query.body else { return None };
@@ -196,6 +201,13 @@ pub(crate) fn expression(text: &str) -> Result<Expr> {
     words.expect_end().map(|()| expression)
 }
 
+/// The same for a query.
+pub(crate) fn query(text: &str) -> Result<Query> {
+    let mut words = Words::new(text)?;
+    let query = words.query()?;
+    words.expect_end().map(|()| *query)
+}
+
 /// A name as it must be written in SQL.
 pub(crate) fn spelled(name: &str) -> String {
     let is_plain = |letter: char| letter.is_ascii_lowercase() || letter.is_ascii_digit() || letter == '_';
@@ -208,7 +220,7 @@ pub(crate) fn literal(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''"))
 }
 
-fn quoted(name: &str) -> Ident {
+pub(super) fn quoted(name: &str) -> Ident {
     Ident::with_quote('"', name)
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use tricklehouse_query::sqlparser::ast::{Expr, Query, VisitMut};
 use tricklehouse_query::sqlparser::parser::{Parser, ParserError};
-use tricklehouse_query::sqlparser::tokenizer::{Token, Tokenizer};
+use tricklehouse_query::sqlparser::tokenizer::{Location, Token, Tokenizer};
 use tricklehouse_query::{Grammar, check_size, identifier, make_shallow};
 use tricklehouse_types::{Result, SqlError, SqlState};
 
@@ -36,6 +36,14 @@ pub(crate) struct Name {
 }
 
 impl Name {
+    pub fn of(mut parts: Vec<String>) -> Result<Self> {
+        match (parts.pop(), parts.pop(), parts.as_slice()) {
+            (Some(name), schema, []) => Ok(Self { schema, name }),
+            (Some(name), schema, [database]) if database == "main" => Ok(Self { schema, name }),
+            _ => Err(SqlError::unsupported("a reference to another database")),
+        }
+    }
+
     /// Reads the name in a string argument, such as `'public."Sales"'`.
     pub fn parse(text: &str) -> Result<Self> {
         let mut words = Words::new(text)?;
@@ -55,13 +63,18 @@ pub(crate) fn is_reserved(word: &str) -> bool {
     RESERVED.split(' ').any(|reserved| reserved.eq_ignore_ascii_case(word))
 }
 
-pub(crate) struct Words(Parser<'static>);
+/// The parser, and its text.
+pub(crate) struct Words(Parser<'static>, String);
 
 impl Words {
     pub fn new(sql: &str) -> Result<Self> {
+        // Names that the warehouse makes up have one, so that none can be spelled.
+        if sql.contains('\0') {
+            return Err(SqlState::CHARACTER_NOT_IN_REPERTOIRE.error("a statement cannot hold a zero byte"));
+        }
         let tokens = Tokenizer::new(&Grammar, sql).tokenize_with_location().map_err(|error| translate(error.into()))?;
         check_size(&tokens)?;
-        Ok(Self(Parser::new(&Grammar).with_tokens_with_locations(tokens)))
+        Ok(Self(Parser::new(&Grammar).with_tokens_with_locations(tokens), sql.into()))
     }
 
     /// Lets `sqlparser` read something.
@@ -170,15 +183,42 @@ impl Words {
     }
 
     pub fn name(&mut self) -> Result<Name> {
+        Name::of(self.dotted()?)
+    }
+
+    pub fn dotted(&mut self) -> Result<Vec<String>> {
         let mut parts = vec![self.label()?];
         while self.eat_token(&Token::Period) {
             parts.push(self.identifier()?);
         }
-        match (parts.pop(), parts.pop(), parts.as_slice()) {
-            (Some(name), schema, []) => Ok(Name { schema, name }),
-            (Some(name), schema, [database]) if database == "main" => Ok(Name { schema, name }),
-            _ => Err(SqlError::unsupported("a reference to another database")),
+        Ok(parts)
+    }
+
+    pub fn string(&mut self) -> Result<String> {
+        let text = match self.peek() {
+            Token::SingleQuotedString(text) | Token::EscapedStringLiteral(text) => text.clone(),
+            Token::DollarQuotedString(quoted) => quoted.value.clone(),
+            _ => return Err(self.unexpected()),
+        };
+        self.0.advance_token();
+        if text.contains('\0') {
+            Err(SqlState::CHARACTER_NOT_IN_REPERTOIRE.error("text cannot hold a zero byte"))
+        } else {
+            Ok(text)
         }
+    }
+
+    /// What `rule` reads, and its text as it was written.
+    pub fn with_text<T>(&mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<(T, String)> {
+        let start = self.0.peek_token_ref().span.start;
+        let read = rule(self)?;
+        let is_written = |index: &usize| !matches!(self.0.token_at(*index).token, Token::Whitespace(_) | Token::EOF);
+        let end = (0..self.0.index()).rfind(is_written).map_or(start, |last| self.0.token_at(last).span.end);
+        let offset = |place: Location| {
+            let line: usize = self.1.split_inclusive('\n').take(place.line as usize - 1).map(str::len).sum();
+            line + self.1[line..].chars().take(place.column as usize - 1).map(char::len_utf8).sum::<usize>()
+        };
+        Ok((read, self.1[offset(start)..offset(end)].to_owned()))
     }
 
     /// A word, a string or a number, as text, if one comes next.

@@ -1,4 +1,4 @@
-//! The statements that write rows: `INSERT`, `UPDATE`, `DELETE` and `COPY`.
+//! The statements that write rows: `INSERT`, `UPDATE`, `DELETE`, `MERGE` and `COPY`.
 
 use tricklehouse_connect::{Direction, OptionValue};
 use tricklehouse_query::sqlparser::ast::helpers::attached_token::AttachedToken;
@@ -7,7 +7,7 @@ use tricklehouse_query::sqlparser::parser::Parser;
 use tricklehouse_query::sqlparser::tokenizer::Token;
 use tricklehouse_types::{Result, SqlError, SqlState};
 
-use super::{Name, Words};
+use super::{Merge, Name, Words};
 
 pub(crate) struct Write {
     pub with: Option<With>,
@@ -21,10 +21,13 @@ pub(crate) struct Write {
 pub(crate) enum Action {
     Insert(Insert),
     Modify(Box<Modify>),
+    Merge(Box<Merge>),
 }
 
 pub(crate) struct Insert {
     pub columns: Vec<String>,
+    /// `OVERRIDING SYSTEM VALUE`.
+    pub overrides: bool,
     /// `None` is `DEFAULT VALUES`.
     pub source: Option<Box<Query>>,
     pub on_conflict: Option<ConflictClause>,
@@ -71,17 +74,18 @@ impl Words {
     pub(super) fn write(&mut self) -> Result<Option<Write>> {
         self.attempt(|words| {
             let with = words.with()?;
-            let Some(verb) = ["insert", "update", "delete"].into_iter().find(|verb| words.eat(verb)) else {
+            let Some(verb) = ["insert", "update", "delete", "merge"].into_iter().find(|verb| words.eat(verb)) else {
                 return Ok(None);
             };
             if verb != "update" {
-                words.expect(if verb == "insert" { "into" } else { "from" })?;
+                words.expect(if verb == "delete" { "from" } else { "into" })?;
             }
             let table = words.only_name()?;
             let bare_alias = verb != "insert" && words.is_at_label() && !words.is_next("set");
             let alias = if words.eat("as") || bare_alias { words.label()? } else { table.name.clone() };
             let action = match verb {
                 "insert" => Action::Insert(words.insert()?),
+                "merge" => Action::Merge(words.merge()?),
                 "update" => {
                     let assignments = words.assignments()?;
                     Action::Modify(words.modify(Some(assignments), "from")?)
@@ -107,10 +111,14 @@ impl Words {
     fn insert(&mut self) -> Result<Insert> {
         let names_columns = self.is_at(&Token::LParen) && !self.starts_query();
         let columns = if names_columns { self.bracketed(Self::label)? } else { Vec::new() };
-        self.refuse(&["overriding"])?;
+        let overrides = self.overriding()?;
         let source = if columns.is_empty() && self.eat("default values") { None } else { Some(self.query()?) };
         let on_conflict = self.eat("on conflict").then(|| self.on_conflict()).transpose()?;
-        Ok(Insert { columns, source, on_conflict })
+        Ok(Insert { columns, overrides, source, on_conflict })
+    }
+
+    pub(super) fn overriding(&mut self) -> Result<bool> {
+        self.refuse(&["overriding user value"]).map(|()| self.eat("overriding system value"))
     }
 
     fn on_conflict(&mut self) -> Result<ConflictClause> {
@@ -149,7 +157,7 @@ impl Words {
         self.eat("where").then(|| self.expression()).transpose()
     }
 
-    fn assignments(&mut self) -> Result<Vec<(String, Expr)>> {
+    pub(super) fn assignments(&mut self) -> Result<Vec<(String, Expr)>> {
         self.expect("set")?;
         Ok(self.list(Self::assignment)?.into_iter().flatten().collect())
     }

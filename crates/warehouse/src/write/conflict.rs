@@ -10,21 +10,23 @@ use arrow::compute::{interleave, take_arrays};
 use tricklehouse_store::{OnConflict, RowId, TableDef, Transaction, push_key};
 use tricklehouse_types::{ColumnReader, Result, SqlError, SqlState, Value};
 
+use super::unique::Arbiters;
 use super::{Written, assigned_row};
-use crate::catalog;
 use crate::formula::{self, Formula};
 use crate::planner::Planner;
-use crate::syntax::{ConflictAction, ConflictClause, ConflictTarget};
+use crate::syntax::{ConflictAction, ConflictClause};
 
 pub(super) enum Conflict {
     Rule(OnConflict),
     Update(Box<DoUpdate>),
+    /// By unique indexes, and the key if it is among them.
+    Unique(Arbiters, Option<Box<DoUpdate>>),
 }
 
 pub(super) struct DoUpdate {
     /// Both are over the old row's columns, then those of `excluded`.
-    values: Formula,
-    filter: Option<Formula>,
+    pub values: Formula,
+    pub filter: Option<Formula>,
     /// The store's rule that has the same effect, if it only copies columns from `excluded`.
     rule: Option<OnConflict>,
     keeps_key: bool,
@@ -38,9 +40,9 @@ impl Conflict {
         clause: Option<&ConflictClause>,
     ) -> Result<Self> {
         let Some(clause) = clause else { return Ok(Self::Rule(def.plain_insert())) };
-        clause.target.iter().try_for_each(|target| check_names_the_key(def, target))?;
+        let arbiters = Arbiters::of(def, clause.target.as_ref())?;
         let ConflictAction::Update { assignments, filter } = &clause.action else {
-            return Ok(Self::Rule(OnConflict::Skip));
+            return Ok(arbiters.map_or(Self::Rule(OnConflict::Skip), |arbiters| Self::Unique(arbiters, None)));
         };
         let inputs = [formula::input(alias, def), formula::input("excluded", def)];
         let values = Formula::new(planner, &inputs, assigned_row(def, alias, assignments)?)?;
@@ -59,13 +61,18 @@ impl Conflict {
             let taken = copied.iter().filter(|(id, copied)| *copied == Some(true) || def.key.contains(id));
             def.overwriting(taken.map(|(id, _)| *id).collect())
         });
-        Ok(Self::Update(Box::new(DoUpdate { values, filter, rule, keeps_key })))
+        let update = Box::new(DoUpdate { values, filter, rule, keeps_key });
+        Ok(match arbiters {
+            Some(arbiters) => Self::Unique(arbiters, Some(update)),
+            None => Self::Update(update),
+        })
     }
 
     /// The store's rule that settles a statement of these rows. `DO UPDATE` must also refuse a repeated key.
     pub fn rule_for(&self, def: &TableDef, rows: Chunks<'_, Value<'_>>) -> Option<&OnConflict> {
         match self {
             Self::Rule(rule) => Some(rule),
+            Self::Unique(..) => None,
             Self::Update(update) => update.rule.as_ref().filter(|_| rows.len() == 1 || !repeats_a_key(def, rows)),
         }
     }
@@ -78,6 +85,7 @@ impl Conflict {
         written: &mut Written<'_>,
     ) -> Result<()> {
         match self {
+            Self::Unique(arbiters, update) => arbiters.insert(update.as_deref(), transaction, (columns, rows), written),
             Self::Update(update) => update.insert(transaction, columns, written),
             Self::Rule(rule) if written.returns() && *rule != OnConflict::Refuse => {
                 insert_and_read_back(transaction, columns, rows, rule, written)
@@ -182,25 +190,7 @@ fn take(columns: &[ArrayRef], places: Vec<u32>) -> Result<Vec<ArrayRef>> {
     take_arrays(columns, &UInt32Array::from(places), None).map_err(SqlError::internal)
 }
 
-fn affected_twice() -> SqlError {
+pub(super) fn affected_twice() -> SqlError {
     let error = SqlState::CARDINALITY_VIOLATION.error("ON CONFLICT DO UPDATE command cannot affect row a second time");
     error.with_hint("Give each key only once in a statement.")
-}
-
-fn check_names_the_key(def: &TableDef, target: &ConflictTarget) -> Result<()> {
-    match target {
-        ConflictTarget::Constraint(name) if def.key.is_empty() || *name != def.key_constraint() => {
-            Err(SqlState::UNDEFINED_OBJECT
-                .error(format!("constraint \"{name}\" for table \"{}\" does not exist", def.name)))
-        }
-        ConflictTarget::Constraint(_) => Ok(()),
-        ConflictTarget::Columns(names) => {
-            let ids = names.iter().map(|name| Ok(catalog::column(def, name)?.id)).collect::<Result<Vec<_>>>()?;
-            if ids.iter().all(|id| def.key.contains(id)) && def.key.iter().all(|id| ids.contains(id)) {
-                return Ok(());
-            }
-            let message = "there is no unique or exclusion constraint matching the ON CONFLICT specification";
-            Err(SqlState::INVALID_COLUMN_REFERENCE.error(message).with_hint("Name the columns of the primary key."))
-        }
-    }
 }

@@ -19,6 +19,8 @@ use crate::warehouse::blocking_if;
 pub(super) struct InsertPlan {
     source: Source,
     conflict: Conflict,
+    /// Under `ON CONFLICT`, even a row that is not stored must pass the table's checks.
+    checks_proposed: bool,
 }
 
 enum Source {
@@ -55,15 +57,16 @@ fn places(def: &TableDef, given: &[&Column]) -> Vec<Option<usize>> {
 
 impl InsertPlan {
     pub fn new(planner: &mut Planner<'_>, write: &Write, insert: &Insert, def: &TableDef) -> Result<Self> {
-        let named = catalog::columns(def, &insert.columns)?;
-        // Without a list, the values go to the first columns.
-        let given = |width: usize| match (named.is_empty(), width) {
-            (true, _) if width <= def.columns().count() => Ok(def.columns().take(width).collect()),
-            (false, _) if width == named.len() => Ok(named.clone()),
-            _ if width < named.len() => {
-                Err(SqlState::SYNTAX_ERROR.error("INSERT has more target columns than expressions"))
-            }
-            _ => Err(SqlState::SYNTAX_ERROR.error("INSERT has more expressions than target columns")),
+        let given = |width: usize| {
+            let given = given_columns(def, &insert.columns, width)?;
+            let rows = insert.source.as_deref().and_then(tree::as_values);
+            let is_left_out =
+                |at: usize| rows.clone().is_some_and(|mut rows| rows.all(|row| tree::is_default(&row[at])));
+            let mut generated =
+                given.iter().enumerate().filter(|(_, column)| column.identity.is_some() && !insert.overrides);
+            generated
+                .try_for_each(|(at, column)| if is_left_out(at) { Ok(()) } else { check_not_generated(column) })?;
+            Ok::<_, SqlError>(given)
         };
         let source = match insert.source.as_deref() {
             None => Source::values(planner, def, &[], std::iter::once(&[][..]))?,
@@ -91,7 +94,8 @@ impl InsertPlan {
                 }
             },
         };
-        Ok(Self { source, conflict: Conflict::new(planner, def, &write.alias, insert.on_conflict.as_ref())? })
+        let conflict = Conflict::new(planner, def, &write.alias, insert.on_conflict.as_ref())?;
+        Ok(Self { source, conflict, checks_proposed: insert.on_conflict.is_some() && !def.checks.is_empty() })
     }
 
     pub fn feed(&self) -> Option<&Feed> {
@@ -106,6 +110,7 @@ impl InsertPlan {
                 let count = values.len() / width;
                 if count < SLOW_ROWS
                     && !written.returns()
+                    && !self.checks_proposed
                     && let Some(rule) = self.conflict.rule_for(def, values.chunks(width))
                 {
                     for row in values.chunks(width) {
@@ -119,16 +124,29 @@ impl InsertPlan {
                 }
                 let rows: Vec<_> = values.chunks(width).collect();
                 let columns = arrays_of_values(def.columns().map(|column| column.sql_type), &rows)?;
-                blocking_if(count >= SLOW_ROWS, || self.conflict.insert(transaction, &columns, count, written))
+                blocking_if(count >= SLOW_ROWS, || self.insert(transaction, &columns, count, written))
             }
             Source::Query(feed, completion) => {
                 Feed::drain(feed.start(transaction, context)?, |batch| {
                     let columns = completion.complete(batch.columns(), batch.num_rows(), context)?;
-                    self.conflict.insert(transaction, &columns, batch.num_rows(), written)
+                    self.insert(transaction, &columns, batch.num_rows(), written)
                 })
                 .await
             }
         }
+    }
+
+    fn insert(
+        &self,
+        transaction: &mut Transaction,
+        columns: &[ArrayRef],
+        rows: usize,
+        written: &mut Written<'_>,
+    ) -> Result<()> {
+        if self.checks_proposed {
+            written.plan.rules.check_columns(&written.plan.def, columns, written.context)?;
+        }
+        self.conflict.insert(transaction, columns, rows, written)
     }
 }
 
@@ -149,8 +167,29 @@ impl Source {
     fn query(planner: &mut Planner<'_>, def: &TableDef, given: &[&Column], query: Query) -> Result<Self> {
         let targets: Vec<_> = given.iter().map(|column| target(column)).collect();
         planner.infer(&query, &targets)?;
-        Ok(Self::Query(Box::new(Feed { query, targets }), Completion::new(planner, def, given)?))
+        Ok(Self::Query(Box::new(Feed::new(query, targets)?), Completion::new(planner, def, given)?))
     }
+}
+
+/// The columns that `width` values go to: those that are `named`, or else the first.
+pub(super) fn given_columns<'a>(def: &'a TableDef, named: &[String], width: usize) -> Result<Vec<&'a Column>> {
+    let named = catalog::columns(def, named)?;
+    match named.len() {
+        0 if width <= def.columns().count() => Ok(def.columns().take(width).collect()),
+        count if count == width => Ok(named),
+        count if count > width => Err(SqlState::SYNTAX_ERROR.error("INSERT has more target columns than expressions")),
+        _ => Err(SqlState::SYNTAX_ERROR.error("INSERT has more expressions than target columns")),
+    }
+}
+
+pub(super) fn check_not_generated(column: &Column) -> Result<()> {
+    if column.identity.is_some_and(|identity| identity.is_always) {
+        return Err(SqlState::GENERATED_ALWAYS
+            .error(format!("cannot give a non-DEFAULT value to column \"{}\"", column.name))
+            .with_detail("It is an identity column defined as GENERATED ALWAYS.")
+            .with_hint("In an INSERT, use OVERRIDING SYSTEM VALUE to override."));
+    }
+    Ok(())
 }
 
 /// The query, under the statement's own `WITH`.

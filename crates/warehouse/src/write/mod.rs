@@ -1,30 +1,36 @@
-//! `INSERT`, `UPDATE` and `DELETE`. Each comes down to the same two things: deleting rows by id, and inserting rows.
+//! `INSERT`, `UPDATE`, `DELETE` and `MERGE`. Each comes down to deleting rows by id, and inserting rows.
 //!
 //! - What a statement reads is the table as it was when the statement began, so it never sees its own writes.
 //! - Rows come from a query, or where that would be the larger cost, straight from literals or the key index.
 
 mod conflict;
 mod insert;
+mod merge;
 mod modify;
 mod returning;
+mod rules;
+mod unique;
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
 use tricklehouse_query::Target;
-use tricklehouse_query::sqlparser::ast::{Expr, Query};
+use tricklehouse_query::sqlparser::ast::{Expr, Query, visit_expressions};
 use tricklehouse_store::{Column, Reservation, TableDef, TableId, Transaction};
-use tricklehouse_types::{Result, SqlState, Value};
+use tricklehouse_types::{Result, SqlError, SqlState, Value};
 
 pub(crate) use insert::Completion;
 use insert::InsertPlan;
+use merge::MergePlan;
 use modify::ModifyPlan;
 use returning::Returning;
+pub(crate) use rules::{Rules, check_unique};
 
 use crate::formula;
 use crate::outcome::{arrays_of_values, batch};
 use crate::planner::{Context, Planner};
-use crate::syntax::{Action, Write, tree};
+use crate::syntax::{Action, Write, build, tree};
 use crate::warehouse::blocking_if;
 use crate::{Outcome, ResultColumn, Rows, Tag, catalog};
 
@@ -33,15 +39,16 @@ const SLOW_ROWS: usize = 256;
 
 pub(crate) struct WritePlan {
     pub table: TableId,
-    /// The plan holds for as long as this is the table's definition.
     pub def: Arc<TableDef>,
     kind: Kind,
     returning: Option<Returning>,
+    rules: Rules,
 }
 
 enum Kind {
     Insert(InsertPlan),
     Modify(ModifyPlan),
+    Merge(Box<MergePlan>),
 }
 
 /// A query whose outputs are stored. It is planned at each run, on that run's snapshot.
@@ -51,6 +58,16 @@ pub(crate) struct Feed {
 }
 
 impl Feed {
+    fn new(query: Query, targets: Vec<Option<Target>>) -> Result<Self> {
+        let find = |expr: &Expr| {
+            if build::as_next_value(expr).is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        match visit_expressions(&query, find) {
+            ControlFlow::Break(()) => Err(SqlError::unsupported("DEFAULT for an identity column here")),
+            ControlFlow::Continue(()) => Ok(Self { query, targets }),
+        }
+    }
+
     /// Starts the query on the tables as they are now.
     pub fn start(&self, transaction: &Transaction, context: &Context<'_>) -> Result<Rows> {
         Ok(Rows::streamed(context.query(transaction, self.query.clone(), &self.targets)?, context.canceller.clone()))
@@ -67,14 +84,15 @@ impl Feed {
 
 impl WritePlan {
     pub fn new(planner: &mut Planner<'_>, write: &Write) -> Result<Self> {
-        let table = catalog::resolve_to_write(planner.transaction, &write.table)?;
+        let table = planner.context.user.resolve_to_write(planner.transaction, &write.table)?;
         let def = Arc::clone(planner.transaction.def(table)?);
         let returning = Returning::new(planner, write, &def)?;
         let kind = match &write.action {
             Action::Insert(insert) => Kind::Insert(InsertPlan::new(planner, write, insert, &def)?),
             Action::Modify(modify) => Kind::Modify(ModifyPlan::new(planner, write, modify, &def, returning.as_ref())?),
+            Action::Merge(merge) => Kind::Merge(Box::new(MergePlan::new(planner, write, merge, &def)?)),
         };
-        Ok(Self { table, def, kind, returning })
+        Ok(Self { table, rules: Rules::new(planner, &def)?, def, kind, returning })
     }
 
     pub fn columns(&self) -> Option<&Arc<[ResultColumn]>> {
@@ -85,6 +103,7 @@ impl WritePlan {
         match &self.kind {
             Kind::Insert(_) => "INSERT",
             Kind::Modify(modify) => modify.command(),
+            Kind::Merge(_) => "MERGE",
         }
     }
 
@@ -93,6 +112,7 @@ impl WritePlan {
         match &self.kind {
             Kind::Insert(insert) => insert.feed(),
             Kind::Modify(modify) => modify.feed(),
+            Kind::Merge(merge) => Some(&merge.feed),
         }
     }
 
@@ -101,7 +121,9 @@ impl WritePlan {
         match &self.kind {
             Kind::Insert(insert) => insert.run(transaction, &mut written).await?,
             Kind::Modify(modify) => modify.run(transaction, &mut written).await?,
+            Kind::Merge(merge) => merge.run(transaction, &mut written).await?,
         }
+        self.rules.enforce(transaction, self.table, context)?;
         let tag = Tag::counted(self.command(), written.rows);
         Ok(match self.columns() {
             Some(columns) => Outcome::Rows(Rows::ready(tag, Arc::clone(columns), written.returned, written.held)),
@@ -149,7 +171,10 @@ impl Written<'_> {
 /// The new value of every column under a `SET`: the assigned expression, or else the column as it is.
 fn assigned_row(def: &TableDef, alias: &str, assignments: &[(String, Expr)]) -> Result<Vec<(Expr, Option<Target>)>> {
     for (index, (name, value)) in assignments.iter().enumerate() {
-        catalog::column(def, name)?;
+        let column = catalog::column(def, name)?;
+        if !tree::is_default(value) {
+            insert::check_not_generated(column)?;
+        }
         if tree::has_window(value) {
             return Err(SqlState::WINDOWING_ERROR.error("window functions are not allowed in SET"));
         }

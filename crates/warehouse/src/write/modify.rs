@@ -10,7 +10,7 @@ use tricklehouse_store::{OnConflict, RowId, TableDef, Transaction};
 use tricklehouse_types::{Result, SqlError};
 
 use super::{Feed, Returning, Written, assigned_row};
-use crate::catalog::{ROW_ID, WITH_ROW_IDS};
+use crate::catalog::{ROW_ID, with_row_ids};
 use crate::formula::{self, Formula};
 use crate::lookup::KeyFilter;
 use crate::planner::Planner;
@@ -57,7 +57,7 @@ impl ModifyPlan {
         items.extend(returning.iter().flat_map(|returning| returning.extra_outputs.clone()));
         let query = select(write, def, items);
         planner.infer(&query, &targets)?;
-        Ok(Self { updates, rows: Affected::ByQuery(Box::new(Feed { query, targets })) })
+        Ok(Self { updates, rows: Affected::ByQuery(Box::new(Feed::new(query, targets)?)) })
     }
 
     pub fn command(&self) -> &'static str {
@@ -104,7 +104,8 @@ impl ModifyPlan {
 
 /// `items`, for each row that the statement changes.
 pub(super) fn select(write: &Write, def: &TableDef, items: Vec<SelectItem>) -> Query {
-    let (mut from, mut filter) = (vec![tree::table(Some(WITH_ROW_IDS), &def.name.name, &write.alias)], None);
+    let (mut from, mut filter) =
+        (vec![tree::table(Some(&with_row_ids(&def.name.schema)), &def.name.name, &write.alias)], None);
     if let Action::Modify(modify) = &write.action {
         from.extend_from_slice(&modify.joined);
         filter.clone_from(&modify.filter);

@@ -10,7 +10,7 @@ use tricklehouse_connect::source::{Pattern, SourceColumn, SourceTable};
 use tricklehouse_store::{ColumnId, TableId, Transaction};
 use tricklehouse_types::{Result, SqlType, Value};
 
-use crate::catalog::PUBLIC;
+use crate::names::PUBLIC;
 use crate::source::control::MAPPINGS;
 use crate::source::definition::Definition;
 use crate::source::options::Options;

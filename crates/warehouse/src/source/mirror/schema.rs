@@ -121,6 +121,7 @@ fn rebuilt(old: &TableDef, name: TableName, map: &mut TableMap, table: &SourceTa
     let def = &mut outcome.def;
     let cluster_by = old.cluster_by.iter().filter_map(|id| def.column_named(&old.column(*id).name)).map(|it| it.id);
     (def.cluster_by, def.pack, def.rebuilt) = (cluster_by.collect(), old.pack, true);
+    def.inherit(old);
     outcome
 }
 
