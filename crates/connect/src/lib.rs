@@ -54,3 +54,9 @@ pub fn read_stream(
         _ => delimited::read(input, origin, fields, options.dialect()?),
     }
 }
+
+/// The cryptography of every TLS connection, made or accepted.
+#[expect(deprecated, reason = "it only lacks post-quantum key exchange, and the other provider needs a long C build")]
+pub fn tls_provider() -> std::sync::Arc<rustls::crypto::CryptoProvider> {
+    rustls::crypto::ring::default_provider().into()
+}

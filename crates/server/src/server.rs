@@ -19,6 +19,7 @@ use tokio_util::task::TaskTracker;
 use tricklehouse_types::{Result, SqlError, SqlState};
 use tricklehouse_warehouse::Warehouse;
 
+use crate::Tls;
 use crate::connection::Connection;
 use crate::failure::{Failure, Flow};
 use crate::login::{Arrival, Login, Origin};
@@ -79,7 +80,7 @@ impl Server {
     }
 
     /// Starts accepting connections, and returns the address that was bound.
-    pub fn listen(&self, address: SocketAddr) -> io::Result<SocketAddr> {
+    pub fn listen(&self, address: SocketAddr, tls: Option<Tls>) -> io::Result<SocketAddr> {
         let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
         socket.set_reuseaddr(true)?;
         // Accepted sockets inherit this. Without it a client that vanished would pin its snapshot for ever.
@@ -88,7 +89,7 @@ impl Server {
         let listener = socket.listen(PENDING_LOGINS)?;
         let bound = listener.local_addr()?;
         let server = self.clone();
-        self.0.tasks.spawn(async move { server.0.shutdown.run_until_cancelled(server.accept(listener)).await });
+        self.0.tasks.spawn(async move { server.0.shutdown.run_until_cancelled(server.accept(listener, tls)).await });
         Ok(bound)
     }
 
@@ -113,14 +114,14 @@ impl Server {
         tokio::task::spawn_blocking(move || warehouse.close()).await.map_err(SqlError::internal)?
     }
 
-    async fn accept(&self, listener: TcpListener) {
+    async fn accept(&self, listener: TcpListener, tls: Option<Tls>) {
         let pending = Arc::new(Semaphore::new(PENDING_LOGINS as usize));
         while let Ok(place) = pending.clone().acquire_owned().await {
             match listener.accept().await {
                 Ok((stream, address)) => {
                     // This fails only on a socket that is already dead, which the first read finds out.
                     let _ = stream.set_nodelay(true);
-                    self.spawn(Box::new(stream), Some(Caller { address, place }));
+                    self.spawn(Box::new(stream), Some(Caller { address, place, tls: tls.clone() }));
                 }
                 Err(error) => {
                     // Out of file descriptors, most likely: trying again at once would only spin.
@@ -156,11 +157,12 @@ impl Server {
 struct Caller {
     address: SocketAddr,
     place: OwnedSemaphorePermit,
+    tls: Option<Tls>,
 }
 
 impl Shared {
     async fn converse(&self, wire: &mut Wire, caller: Option<Caller>) -> Flow {
-        let origin = if caller.is_some() { Origin::Network } else { Origin::InProcess };
+        let origin = caller.as_ref().map_or(Origin::InProcess, |caller| Origin::Network(caller.tls.as_ref()));
         let arrival = timeout(self.limits.login_timeout, self.login.admit(wire, origin))
             .await
             .map_err(|_| SqlState::QUERY_CANCELED.error("the login took too long"))??;

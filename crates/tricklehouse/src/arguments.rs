@@ -44,7 +44,13 @@ pub struct Serve {
     #[arg(long, env = "TRICKLEHOUSE_SQL_ADDR", value_name = "HOST:PORT")]
     #[arg(default_value = DEFAULT_SQL_ADDRESS, value_parser = parse_address)]
     pub sql_addr: SocketAddr,
-    /// Listen beyond this machine although queries and results travel unencrypted
+    /// The server's certificate, in PEM. Clients must then use TLS
+    #[arg(long, env = "TRICKLEHOUSE_TLS_CERT", value_name = "FILE", requires = "tls_key")]
+    pub tls_cert: Option<PathBuf>,
+    /// The certificate's private key, in PEM
+    #[arg(long, env = "TRICKLEHOUSE_TLS_KEY", value_name = "FILE", requires = "tls_cert")]
+    pub tls_key: Option<PathBuf>,
+    /// Let clients connect without TLS, even from beyond this machine
     #[arg(long, env = "TRICKLEHOUSE_ALLOW_UNENCRYPTED", value_parser = clap::builder::BoolishValueParser::new())]
     pub allow_unencrypted: bool,
     /// How many clients may be logged in at once [default: 500]

@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use tricklehouse_server::{ADMIN, DATABASE, Limits, Server, generate_password, set_password};
+use tricklehouse_server::{ADMIN, DATABASE, Limits, Server, Tls, generate_password, set_password};
 use tricklehouse_warehouse::Warehouse;
 
 use crate::arguments::Serve;
@@ -18,13 +18,7 @@ use crate::signals::StopSignals;
 pub const PASSWORD_VARIABLE: &str = "TRICKLEHOUSE_PASSWORD";
 
 pub async fn run(arguments: Serve) -> Result<()> {
-    if !arguments.sql_addr.ip().to_canonical().is_loopback() && !arguments.allow_unencrypted {
-        bail!(
-            "{} is not a loopback address, and connections are not encrypted; pass --allow-unencrypted if the \
-             network is one that you trust",
-            arguments.sql_addr
-        );
-    }
+    let tls = tls(&arguments)?;
     let stop = StopSignals::catch()?;
     crate::allocator::keep_within(arguments.tuning.options().memory_bytes);
     let warehouse = Warehouse::open(&arguments.data, arguments.tuning.options())?;
@@ -32,7 +26,7 @@ pub async fn run(arguments: Serve) -> Result<()> {
     limits.connections = arguments.max_connections.map_or(limits.connections, usize::from);
     let server = Server::new(warehouse.clone(), limits);
 
-    let served = serve(&arguments, &warehouse, &server, stop).await;
+    let served = serve(&arguments, &warehouse, &server, tls, stop).await;
     let closed = server.shut_down().await;
     served?;
     closed?;
@@ -40,10 +34,31 @@ pub async fn run(arguments: Serve) -> Result<()> {
     Ok(())
 }
 
-async fn serve(arguments: &Serve, warehouse: &Warehouse, server: &Server, mut stop: StopSignals) -> Result<()> {
+fn tls(Serve { tls_cert, tls_key, sql_addr, allow_unencrypted, .. }: &Serve) -> Result<Option<Tls>> {
+    if let (Some(certificate), Some(key)) = (tls_cert, tls_key) {
+        let mut tls = Tls::from_files(certificate, key)?;
+        tls.is_optional = *allow_unencrypted;
+        return Ok(Some(tls));
+    }
+    if !sql_addr.ip().to_canonical().is_loopback() && !allow_unencrypted {
+        bail!(
+            "{sql_addr} is not a loopback address; pass --tls-cert and --tls-key, or --allow-unencrypted if the \
+             network is one that you trust"
+        );
+    }
+    Ok(None)
+}
+
+async fn serve(
+    arguments: &Serve,
+    warehouse: &Warehouse,
+    server: &Server,
+    tls: Option<Tls>,
+    mut stop: StopSignals,
+) -> Result<()> {
     create_admin(warehouse, &arguments.data).await?;
     let address =
-        server.listen(arguments.sql_addr).with_context(|| format!("cannot listen on {}", arguments.sql_addr))?;
+        server.listen(arguments.sql_addr, tls).with_context(|| format!("cannot listen on {}", arguments.sql_addr))?;
     let _announcement = Announcement::new(&arguments.data, address, server.owner_password())?;
     // A server is of use even if nobody reads its output.
     let _ = writeln!(io::stdout(), "listening on postgres://{ADMIN}@{address}/{DATABASE}");

@@ -12,6 +12,7 @@ use rand::distr::{Alphanumeric, SampleString};
 use tricklehouse_types::{Result, SqlState};
 use tricklehouse_warehouse::{Session, Warehouse};
 
+use crate::Tls;
 use crate::failure::Flow;
 use crate::registry::CancelKey;
 use crate::wire::Wire;
@@ -38,9 +39,9 @@ pub async fn set_password(warehouse: &Warehouse, user: &str, password: &str) -> 
     warehouse.set_verifier(user, &scram::verifier(password)).await
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Origin {
-    Network,
+#[derive(Clone, Copy)]
+pub(crate) enum Origin<'a> {
+    Network(Option<&'a Tls>),
     /// The process that holds the warehouse, which has nothing to prove.
     InProcess,
 }
@@ -62,12 +63,13 @@ impl Login {
         Self { warehouse, owner_password: generate_password(), owner_verifier: OnceLock::new() }
     }
 
-    pub async fn admit(&self, wire: &mut Wire, origin: Origin) -> Flow<Arrival> {
-        let startup = match startup::read(wire).await? {
+    pub async fn admit(&self, wire: &mut Wire, origin: Origin<'_>) -> Flow<Arrival> {
+        let tls = if let Origin::Network(tls) = origin { tls } else { None };
+        let startup = match startup::read(wire, tls).await? {
             Request::Session(startup) => startup,
             Request::Cancel(key) => return Ok(Arrival::Cancel(key)),
         };
-        if origin == Origin::Network {
+        if let Origin::Network(_) = origin {
             self.authenticate(wire, &startup).await?;
         }
         wire.output.authentication(AUTHENTICATION_OK, "");

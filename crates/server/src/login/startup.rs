@@ -3,6 +3,7 @@
 use tricklehouse_types::{Result, SqlError, SqlState};
 
 use super::{DATABASE, LOGIN_MESSAGE_BYTES, OWNER_PARAMETER};
+use crate::Tls;
 use crate::failure::{Failure, Flow};
 use crate::registry::CancelKey;
 use crate::wire::{Fields, Wire};
@@ -26,18 +27,29 @@ pub(super) struct Startup {
     pub settings: Vec<(String, String)>,
 }
 
-pub(super) async fn read(wire: &mut Wire) -> Flow<Request> {
-    let mut declined = Vec::new();
+pub(super) async fn read(wire: &mut Wire, tls: Option<&Tls>) -> Flow<Request> {
+    let (mut answered, mut is_encrypted) = (Vec::new(), false);
     loop {
         let packet = wire.packet(LOGIN_MESSAGE_BYTES).await?;
         let mut fields = Fields::new(&packet);
         match fields.u32()? {
-            request @ (TLS_REQUEST | GSS_REQUEST) if !declined.contains(&request) => {
-                declined.push(request);
-                wire.output.decline_encryption();
+            request @ (TLS_REQUEST | GSS_REQUEST) if !is_encrypted && !answered.contains(&request) => {
+                answered.push(request);
+                let accepted = tls.filter(|_| request == TLS_REQUEST);
+                wire.output.answer_encryption(accepted.is_some());
                 wire.flush().await?;
+                if let Some(tls) = accepted {
+                    wire.encrypt(&tls.acceptor).await?;
+                    is_encrypted = true;
+                }
             }
+            // Most clients send these without TLS.
             CANCEL_REQUEST => return Ok(Request::Cancel(CancelKey { id: fields.i32()?, secret: fields.i32()? })),
+            _ if !is_encrypted && tls.is_some_and(|tls| !tls.is_optional) => {
+                let error =
+                    SqlState::INVALID_AUTHORIZATION_SPECIFICATION.error("this server takes only TLS connections");
+                return Err(Failure::Fatal(error.with_hint("Connect with sslmode=require, or a stricter mode.")));
+            }
             version if version >> 16 == 3 => {
                 let (startup, extensions) = parameters(fields)?;
                 if version != VERSION_3_0 || !extensions.is_empty() {

@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use bytes::{Buf, Bytes, BytesMut};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 use tricklehouse_types::SqlState;
 
@@ -42,6 +43,18 @@ pub(crate) struct Wire {
 impl Wire {
     pub fn new(stream: Box<dyn Stream>, shutdown: CancellationToken) -> Self {
         Self { stream, input: BytesMut::new(), output: Output::default(), shutdown }
+    }
+
+    /// Goes on over TLS. After a failure nothing more reaches the client.
+    pub async fn encrypt(&mut self, acceptor: &TlsAcceptor) -> Flow {
+        let plain = std::mem::replace(&mut self.stream, Box::new(tokio::io::empty()));
+        // They would pass for encrypted ones, though anyone on the way could have added them.
+        if !self.input.is_empty() {
+            return Err(Failure::malformed("unencrypted bytes after the request for TLS"));
+        }
+        let accepted = self.shutdown.run_until_cancelled(acceptor.accept(plain)).await.ok_or_else(Failure::shutdown)?;
+        self.stream = Box::new(accepted.map_err(|error| Failure::malformed(format!("TLS failed: {error}")))?);
+        Ok(())
     }
 
     /// Fails once the server is shutting down.
@@ -105,9 +118,13 @@ impl Wire {
             self.shutdown.cancelled().await;
             tokio::time::sleep(SHUTDOWN_GRACE).await;
         };
+        let write = async {
+            self.stream.write_all(self.output.pending()).await?;
+            self.stream.flush().await
+        };
         tokio::select! {
             biased;
-            written = self.stream.write_all(self.output.pending()) => written?,
+            written = write => written?,
             () = out_of_time => return Err(Failure::Disconnected),
         }
         self.output.clear(KEEP_BYTES);

@@ -73,8 +73,8 @@ impl Output {
     }
 
     /// The answer to a request for TLS or GSS: one byte, not a message.
-    pub fn decline_encryption(&mut self) {
-        self.buffer.push(b'N');
+    pub fn answer_encryption(&mut self, accepts: bool) {
+        self.buffer.push(if accepts { b'S' } else { b'N' });
         self.whole = self.buffer.len();
     }
 

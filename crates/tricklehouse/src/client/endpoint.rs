@@ -23,7 +23,7 @@ pub enum Endpoint {
 
 impl Endpoint {
     pub fn owner(address: SocketAddr, password: &str) -> Result<Self> {
-        let mut address = Address::parse(&format!("postgres://{ADMIN}@{address}/{DATABASE}?sslmode=disable"))?;
+        let mut address = Address::parse(&format!("postgres://{ADMIN}@{address}/{DATABASE}"))?;
         address.password = Some(password.into());
         Ok(Self::Network { address: Box::new(address), as_owner: true })
     }

@@ -83,7 +83,7 @@ async fn invite(warehouse: &Warehouse, server: &Server) -> Result<()> {
     let password = generate_password();
     set_password(warehouse, ADMIN, &password).await?;
     let usual: SocketAddr = DEFAULT_SQL_ADDRESS.parse()?;
-    let address = server.listen(usual).or_else(|_| server.listen(SocketAddr::new(usual.ip(), 0)));
+    let address = server.listen(usual, None).or_else(|_| server.listen(SocketAddr::new(usual.ip(), 0), None));
     let address = address.context("cannot listen on a loopback port")?;
     Ok(writeln!(
         io::stdout(),

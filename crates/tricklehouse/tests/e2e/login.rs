@@ -146,7 +146,7 @@ async fn a_client_that_never_logs_in_is_dropped() {
     let folder = tempfile::tempdir().unwrap();
     let warehouse = Warehouse::open(folder.path(), Options::default()).unwrap();
     let server = Server::new(warehouse, Limits { login_timeout: Duration::from_millis(10), ..Limits::default() });
-    let address = server.listen("127.0.0.1:0".parse().unwrap()).unwrap();
+    let address = server.listen("127.0.0.1:0".parse().unwrap(), None).unwrap();
     assert_eq!(Raw::connect(address).replies(), "FATAL 57014; closed");
     server.shut_down().await.unwrap();
 }

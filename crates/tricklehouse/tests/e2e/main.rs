@@ -25,4 +25,5 @@ mod shell;
 mod slt;
 mod sql;
 mod survival;
+mod tls;
 mod verify;

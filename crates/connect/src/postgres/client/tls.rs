@@ -23,11 +23,7 @@ use super::address::{Tls, TlsMode, invalid};
 impl Tls {
     /// The files are read at each connection, so that renewed ones are picked up.
     pub fn config(&self) -> Result<ClientConfig> {
-        #[expect(
-            deprecated,
-            reason = "it only lacks post-quantum key exchange, and the other provider needs a long C build"
-        )]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let provider = crate::tls_provider();
         let trusted = match self.roots.as_deref().filter(|roots| *roots != "system") {
             Some(file) => Some(certificates(file)?),
             None if self.mode == TlsMode::VerifyFull => Some(rustls_native_certs::load_native_certs().certs),
