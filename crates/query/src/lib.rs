@@ -7,6 +7,7 @@
 //! | `syntax` | names, types, and the depth of the tree |
 //! | `analyze` | PostgreSQL's rules for names and types, giving a DataFusion plan |
 //! | `functions` | the operators, casts, functions and aggregates that the plan calls |
+//! | `expand`, `flatten` | the functions that give rows, and the subqueries that DataFusion cannot turn into joins |
 //! | [`Plan`] | optimizes it and runs it on the [`Engine`]'s own threads |
 //! | `pipeline` | its joins and aggregates, on the store's narrow vectors, with `keys` and `term` |
 //! | `scan` | reads a table of the store for it |
@@ -16,7 +17,9 @@ mod batch;
 mod compiled;
 mod engine;
 mod error;
+mod expand;
 mod explain;
+mod flatten;
 mod functions;
 mod keys;
 mod memory;
@@ -46,7 +49,7 @@ pub use plan::{Batches, Plan};
 pub use scan::{changes, recent, table, table_with_row_ids};
 pub use scope::{Catalog, DEFAULT_SCHEMA, Input, Parameters, Scope, Target, View};
 pub use syntax::depth::{check_size, make_shallow};
-pub use syntax::grammar::Grammar;
+pub use syntax::grammar::{Grammar, spell_out};
 pub use syntax::names::{column_name, identifier};
 pub use syntax::types::sql_type;
 pub use table::memory_table;

@@ -11,7 +11,7 @@ use arrow::datatypes::DataType;
 use datafusion::common::{Result as DataFusionResult, ScalarValue, human_readable_size};
 use datafusion::logical_expr::function::AccumulatorArgs;
 use datafusion::logical_expr::{Accumulator, AggregateUDF, AggregateUDFImpl, Signature};
-use tricklehouse_types::{Result, SqlState};
+use tricklehouse_types::{Result, SqlState, Value};
 
 use crate::error::raise;
 
@@ -37,6 +37,16 @@ pub(crate) fn check(made_bytes: usize, function: &str) -> Result<()> {
             human_readable_size(LIMIT_BYTES.get())
         ))
         .with_hint("Start the warehouse with a larger --memory, or compute it for fewer rows."))
+}
+
+/// The values that one call of `function` makes, if they fit.
+pub(crate) fn collect<'a>(values: impl Iterator<Item = Result<Value<'a>>>, function: &str) -> Result<Vec<Value<'a>>> {
+    let mut made_bytes = 0;
+    let counted = |value: Result<Value<'a>>| {
+        made_bytes += size_of::<Value<'_>>() + value.as_ref().map_or(0, Value::outside_bytes);
+        check(made_bytes, function).and(value)
+    };
+    values.map(counted).collect()
 }
 
 /// A window is about to compute some results.

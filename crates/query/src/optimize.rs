@@ -17,7 +17,9 @@ use datafusion::optimizer::extract_equijoin_predicate::ExtractEquijoinPredicate;
 use datafusion::optimizer::push_down_filter::PushDownFilter;
 use datafusion::optimizer::{ApplyOrder, Optimizer, OptimizerConfig, OptimizerRule};
 use datafusion::physical_plan::ExecutionPlan;
+use datafusion::physical_planner::{DefaultPhysicalPlanner, PhysicalPlanner};
 
+use crate::expand::PlanExpansions;
 use crate::functions::float;
 
 type Rule = Arc<dyn OptimizerRule + Send + Sync>;
@@ -33,7 +35,9 @@ pub(crate) async fn physical_plan(session: &SessionState, plan: &LogicalPlan) ->
     let plan = session.optimize(plan)?;
     let plan = plan.transform_up_with_subqueries(|node| with_keys(node, NullEquality::NullEqualsNull, session))?.data;
     let plan = plan.transform_up_with_subqueries(with_both_zeros)?.data;
-    session.query_planner().create_physical_plan(&plan, session).await
+    DefaultPhysicalPlanner::with_extension_planners(vec![Arc::new(PlanExpansions)])
+        .create_physical_plan(&plan, session)
+        .await
 }
 
 /// The rules turn a chain of equalities into a set, which tells 0 from -0 as an equality does not.
@@ -118,9 +122,11 @@ impl OptimizerRule for PushFilters {
 fn stays_above(test: &Expr, input: &LogicalPlan) -> bool {
     match input {
         LogicalPlan::Aggregate(aggregate) if matches!(aggregate.group_expr[..], [] | [Expr::GroupingSet(_)]) => true,
-        LogicalPlan::Aggregate(_) | LogicalPlan::Distinct(_) | LogicalPlan::Window(_) | LogicalPlan::Join(_) => {
-            test.is_volatile()
-        }
+        LogicalPlan::Aggregate(_)
+        | LogicalPlan::Distinct(_)
+        | LogicalPlan::Window(_)
+        | LogicalPlan::Join(_)
+        | LogicalPlan::Extension(_) => test.is_volatile(),
         _ => false,
     }
 }

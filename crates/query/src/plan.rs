@@ -20,11 +20,12 @@ use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
 
-use crate::analyze::{Analysis, blame_correlation};
+use crate::analyze::{Analysis, defeats_datafusion, has_correlation};
 use crate::compiled::{batch, evaluate, evaluate_constant, physical};
 use crate::engine::Shared;
 use crate::error::{Translate, contained, panicked};
 use crate::explain::{self, Detail};
+use crate::flatten::flatten;
 use crate::optimize::physical_plan;
 use crate::pipeline::Pipeline;
 use crate::table::schema;
@@ -102,7 +103,14 @@ impl Plan {
     }
 
     async fn optimize(&self, session: &SessionState) -> Result<Arc<dyn ExecutionPlan>> {
-        physical_plan(session, &self.logical).await.map_err(|error| blame_correlation(&self.logical, error)).translate()
+        // Only by trying is it known whether DataFusion can turn every subquery into a join.
+        if !defeats_datafusion(&self.logical) {
+            match physical_plan(session, &self.logical).await {
+                Err(_) if has_correlation(&self.logical) => {}
+                outcome => return outcome.translate(),
+            }
+        }
+        physical_plan(session, &flatten(self.logical.clone())?).await.translate()
     }
 
     /// Runs the query to its end, and gives the plan that did so.

@@ -21,17 +21,17 @@ use crate::functions::arithmetic::Arithmetic;
 use crate::functions::cast::Coercion;
 use crate::functions::decimal::Shape;
 use crate::functions::stock::{self, arrow_cast};
-use crate::functions::{Overload, aggregate, array_build, float, float_sum, frame, gathered, order, sum, time};
+use crate::functions::{Overload, aggregate, float, float_sum, frame, gathered, order, precise, sum, time};
 
 const ARGUMENT: Clause = Clause::plain("an aggregate's arguments");
 
 /// Which rows an aggregate sees, and in what order.
 #[derive(Clone, Default)]
-struct Feed {
-    distinct: bool,
-    filter: Option<Box<Expr>>,
-    order_by: Vec<SortExpr>,
-    over: Option<Over>,
+pub struct Feed {
+    pub distinct: bool,
+    pub filter: Option<Box<Expr>>,
+    pub order_by: Vec<SortExpr>,
+    pub over: Option<Over>,
 }
 
 impl Analyzer<'_> {
@@ -42,8 +42,10 @@ impl Analyzer<'_> {
                 SqlState::GROUPING_ERROR.error(format!("aggregate functions are not allowed in {}", clause.name))
             );
         }
-        if (call.name == "percentile_cont") != (call.within_group.len() == 1) {
-            return Err(SqlState::WRONG_OBJECT_TYPE.error("WITHIN GROUP goes with percentile_cont, and has one key"));
+        if aggregate::ORDERED_SET.contains(&call.name) != (call.within_group.len() == 1) {
+            return Err(
+                SqlState::WRONG_OBJECT_TYPE.error("WITHIN GROUP goes with mode and the percentiles, and has one key")
+            );
         }
         let ordered = !call.order_by.is_empty() || !call.within_group.is_empty();
         refuse([(
@@ -53,7 +55,7 @@ impl Analyzer<'_> {
         let over = call.over.map(|over| self.over(over)).transpose()?;
         let (arguments, feed) = self.within(if over.is_some() { Clause::WINDOW } else { ARGUMENT }, |this| {
             let ranked = call.within_group.iter().map(|key| &key.expr);
-            let arguments = this.expressions(ranked.chain(call.arguments.iter().copied()))?;
+            let arguments = this.arguments_of(call.name, ranked.chain(call.arguments.iter().copied()))?;
             let filter = call.filter.map(|filter| this.condition("FILTER", filter).map(Box::new)).transpose()?;
             let order_by = this.sort_keys(if call.order_by.is_empty() { call.within_group } else { call.order_by })?;
             Ok((arguments, Feed { distinct: call.distinct, filter, order_by, over }))
@@ -93,41 +95,63 @@ impl Analyzer<'_> {
                 Typed::of_kind(self.register(stock::aggregate(call.name)?, vec![expr], feed, kind.arrow())?, kind)
             }
             ("array_agg", 1) => self.array_agg(arguments.remove(0), feed)?,
+            ("json_agg" | "jsonb_agg", 1) | ("json_object_agg" | "jsonb_object_agg", 2) => {
+                self.json_agg(call, arguments, feed)?
+            }
+            ("percentile_cont", 2) if !is_interval && is_plain_fraction(&arguments[1]) => {
+                return self.overloaded(call, arguments, feed);
+            }
+            ("mode", 1) | ("percentile_disc" | "percentile_cont", 2) => self.ordered_set(call.name, arguments, feed)?,
+            ("any_value", 1) => {
+                return self.typed_aggregate(&Call { name: "min", arguments: Vec::new(), ..*call }, arguments, feed);
+            }
+            ("stddev" | "stddev_pop" | "var_samp" | "var_pop", 1) if is_exact && !is_interval && !feed.distinct => {
+                self.exact_spread(call.name, arguments.remove(0), feed)?
+            }
             ("grouping", 1..) => {
                 let keys = arguments.into_iter().map(|key| key.expr).collect();
                 Typed::new(self.register(stock::aggregate("grouping")?, keys, feed, DataType::Int32)?, SqlType::Integer)
             }
-            _ => {
-                let overload = aggregate::overload(call.name, &given_types(&arguments));
-                let Some(overload) = overload else { return Ok(None) };
-                let mut arguments = self.coerce_arguments(overload, arguments)?;
-                match call.name {
-                    "sum" => self.float_sum(arguments.remove(0), feed)?,
-                    "avg" => {
-                        let value = Typed::new(arguments.remove(0), SqlType::Double);
-                        let counted = self.copy(&value)?.expr;
-                        let total = self.float_sum(value.expr, feed.clone())?;
-                        let count = self.count(counted, feed)?;
-                        return self.arithmetic(Arithmetic::Divide, total, count);
-                    }
-                    "percentile_cont" => self.percentile(arguments.remove(0), &arguments[0], feed)?,
-                    _ => self.stock_aggregate(overload, arguments, feed)?,
-                }
-            }
+            _ => return self.overloaded(call, arguments, feed),
         }))
     }
 
-    fn array_agg(&mut self, value: Typed, mut feed: Feed) -> Result<Typed> {
-        let of = value.kind.scalar().unwrap_or(SqlType::Text);
-        let value = self.settle(value)?.expr;
-        refuse([(feed.distinct && order::has_key(of), "array_agg of DISTINCT documents or arrays")])?;
-        // PostgreSQL drops duplicates by sorting, and queries lean on the order that this leaves.
-        if feed.distinct && feed.order_by.is_empty() && !has_subquery(&value) && !value.is_volatile() {
-            feed.order_by.push(SortExpr::new(value.clone(), true, false));
-        }
-        let list = DataType::new_list(of.arrow(), true);
-        let list = self.register(stock::aggregate("array_agg")?, vec![value], feed, list)?;
-        Ok(Typed::call(array_build::of_list(of), vec![list]))
+    fn overloaded(&mut self, call: &Call<'_>, arguments: Vec<Typed>, mut feed: Feed) -> Result<Option<Typed>> {
+        let Some(overload) = aggregate::overload(call.name, &given_types(&arguments)) else { return Ok(None) };
+        let mut arguments = self.coerce_arguments(overload, arguments)?;
+        Ok(Some(match call.name {
+            "sum" => self.float_sum(arguments.remove(0), feed)?,
+            "avg" => {
+                let value = Typed::new(arguments.remove(0), SqlType::Double);
+                let counted = self.copy(&value)?.expr;
+                let total = self.float_sum(value.expr, feed.clone())?;
+                let count = self.count(counted, feed)?;
+                return self.arithmetic(Arithmetic::Divide, total, count);
+            }
+            "percentile_cont" => self.percentile(arguments.remove(0), &arguments[0], feed)?,
+            "string_agg" => {
+                self.settle_order(&mut feed, &arguments[0]);
+                self.stock_aggregate(overload, arguments, feed)?
+            }
+            _ => self.stock_aggregate(overload, arguments, feed)?,
+        }))
+    }
+
+    /// A variance or a standard deviation of integers or decimals, from exact sums.
+    fn exact_spread(&mut self, name: &str, value: Typed, feed: Feed) -> Result<Typed> {
+        let exact = value.shape().map_or(SqlType::Numeric, Shape::sure_type);
+        let value = Typed::new(self.coerce(value, exact, Coercion::Implicit)?, exact);
+        let [left, right, counted] = [self.copy(&value)?, self.copy(&value)?, self.copy(&value)?];
+        let square = self
+            .arithmetic(Arithmetic::Multiply, left, right)?
+            .ok_or_else(|| undefined_function(name, [value.kind]))?;
+        let mut arguments = vec![
+            self.count(counted.expr, feed.clone())?,
+            self.exact_sum(value, feed.clone())?,
+            self.exact_sum(square, feed)?,
+        ];
+        arguments.extend([!name.ends_with("_pop"), name.starts_with("stddev")].map(|flag| Typed::boolean(lit(flag))));
+        self.apply(precise::spread(), arguments)
     }
 
     fn stock_aggregate(&mut self, overload: &Overload, arguments: Vec<Expr>, feed: Feed) -> Result<Typed> {
@@ -203,7 +227,7 @@ impl Analyzer<'_> {
     }
 
     /// Notes that the query must compute this call, and gives the column that will hold it.
-    fn register(
+    pub(super) fn register(
         &mut self,
         function: Arc<AggregateUDF>,
         arguments: Vec<Expr>,
@@ -247,6 +271,11 @@ impl Analyzer<'_> {
         self.level.hoisted.push(expr.alias(&column.name));
         column
     }
+}
+
+/// Whether a percentile's fraction is one constant, for which only doubles need to be held.
+fn is_plain_fraction(fraction: &Typed) -> bool {
+    fraction.kind.element().is_none() && fraction.expr.as_literal().is_some()
 }
 
 /// DataFusion computes arguments for all rows, so one could fail for a row that `FILTER` is there to keep from it.

@@ -6,9 +6,10 @@ use datafusion::sql::sqlparser::ast;
 use tricklehouse_types::{ArrayBuilder, ArrayReader, Result, SqlState, SqlType};
 
 use super::Analyzer;
-use super::coerce::operand_type;
+use super::coerce::{common_kind, operand_type};
 use super::typed::{Kind, Typed, unlimited};
 use crate::functions::array_build::{self, array_of};
+use crate::functions::array_edit::{Signature, Takes};
 use crate::functions::cast::Coercion;
 use crate::functions::kernel::Kernel;
 use crate::functions::{array_read, array_search};
@@ -52,6 +53,25 @@ impl Analyzer<'_> {
         let taken = arguments.into_iter().zip(&kernel.arguments);
         let taken = taken.map(|(argument, to)| self.try_coerce(argument, *to, Coercion::Implicit));
         Ok(taken.collect::<Result<Option<_>>>()?.map(|arguments| Typed::call(kernel.in_zone(self.zone), arguments)))
+    }
+
+    /// `None` unless the arrays and elements among `arguments` have a type in common.
+    pub(super) fn edited_array(&mut self, signature: &Signature, arguments: Vec<Typed>) -> Result<Option<Typed>> {
+        let mut elements = Vec::new();
+        for (argument, takes) in
+            arguments.iter().zip(signature.takes).filter(|(argument, _)| !argument.kind.is_untyped())
+        {
+            match (takes, argument.kind.element()) {
+                (Takes::Array, Some(element)) => elements.push(Typed::new(Expr::default(), element)),
+                (Takes::Element, None) => elements.push(argument.clone()),
+                (Takes::Array | Takes::Element, _) => return Ok(None),
+                _ => {}
+            }
+        }
+        // A quoted constant may be longer than the elements beside it.
+        elements.extend(arguments.iter().filter(|argument| argument.kind.is_untyped()).cloned());
+        let Ok(Kind::Scalar(element)) = common_kind("", &elements) else { return Ok(None) };
+        self.apply(signature.kernel(element), arguments).map(Some)
     }
 
     /// `left @> right` or `left && right`, by `test`. `None` unless they are arrays of one type.

@@ -4,13 +4,21 @@ use datafusion::logical_expr::Expr;
 use datafusion::sql::sqlparser::ast::{self, DuplicateTreatment, FunctionArg, FunctionArgExpr, FunctionArguments};
 use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
 
+use super::conditional::case;
 use super::moment::to_precision;
+use super::row::with_rows_as_expressions;
 use super::typed::{Kind, Typed};
 use super::{Analyzer, refuse, window};
 use crate::functions::arithmetic::Arithmetic;
 use crate::functions::cast::{Coercion, is_integer, is_text};
-use crate::functions::{LACKING, Overload, aggregate, math, order, stock, text, usual_name};
+use crate::functions::decimal::Shape;
+use crate::functions::kernel::Kernel;
+use crate::functions::{
+    LACKING, Overload, aggregate, array_build, array_edit, math, of_any_type, order, ranked, sets, stock, text,
+    usual_name,
+};
 use crate::syntax::names::built_in;
+use crate::syntax::types::named;
 
 /// A call's syntax, taken apart.
 pub struct Call<'a> {
@@ -69,6 +77,12 @@ impl<'a> Call<'a> {
 impl Analyzer<'_> {
     pub(super) fn function(&mut self, function: &ast::Function) -> Result<Typed> {
         let name = built_in(&function.name)?;
+        if let Some(function) = with_rows_as_expressions(function) {
+            return self.function(&function);
+        }
+        if let ("array", FunctionArguments::Subquery(query)) = (name.as_str(), &function.args) {
+            return self.array_of_rows(query);
+        }
         if let ("make_interval", FunctionArguments::List(list), None) = (name.as_str(), &function.args, &function.over)
         {
             return self.make_interval(&list.args);
@@ -80,8 +94,11 @@ impl Analyzer<'_> {
         if window::exists(call.name) {
             return self.window_function(&call);
         }
-        let arguments = self.expressions(call.arguments)?;
-        let value = self.call(call.name, arguments)?;
+        let called = |this: &mut Self| {
+            let arguments = this.arguments_of(call.name, call.arguments)?;
+            if sets::exists(call.name) { this.set_value(call.name, arguments) } else { this.call(call.name, arguments) }
+        };
+        let value = if call.name == "coalesce" { self.without_sets("COALESCE", called) } else { called(self) }?;
         let ordered = !call.order_by.is_empty() || !call.within_group.is_empty();
         if call.star || call.distinct || ordered || call.filter.is_some() || call.over.is_some() {
             let message = format!("{name} is not an aggregate or a window function, but was called as one");
@@ -125,12 +142,28 @@ impl Analyzer<'_> {
                 let text = Typed::new(stock::call("uuid", Vec::new(), &[], SqlType::Text)?, SqlType::Text);
                 Ok(Some(Typed::new(self.coerce(text, SqlType::Uuid, Coercion::Explicit)?, SqlType::Uuid)))
             }
+            ("json_extract_path" | "jsonb_extract_path", 2..) => self.at_path("#>", arguments).map(Some),
+            ("json_extract_path_text" | "jsonb_extract_path_text", 2..) => self.at_path("#>>", arguments).map(Some),
+            (_, count) if let Some(signature) = array_edit::Signature::find(name, count) => {
+                self.edited_array(&signature, arguments)
+            }
+            _ if let Some(kernel) = of_any_type(name, settled_types(&arguments)) => {
+                self.apply(kernel, arguments).map(Some)
+            }
             (_, 1..) if let Kind::Scalar(of @ SqlType::Array(_)) = arguments[0].kind => {
                 self.array_function(name, of, arguments)
             }
-            ("date", 1) => {
-                let date = self.try_coerce(arguments.remove(0), SqlType::Date, Coercion::Explicit)?;
-                Ok(date.map(|date| Typed::new(date, SqlType::Date)))
+            ("date" | "text" | "bool" | "int2" | "int4" | "int8" | "float4" | "float8" | "timestamptz" | "uuid", 1) => {
+                let to = named(name)?;
+                Ok(self.try_coerce(arguments.remove(0), to, Coercion::Explicit)?.map(|value| Typed::new(value, to)))
+            }
+            ("scale", 1) if let Some(Shape { scale, .. }) = arguments[0].shape() => {
+                refuse([(arguments[0].kind == Kind::Scalar(SqlType::Numeric), "the scale of a bare numeric")])?;
+                let scale = Typed::constant(i64::from(scale).into(), SqlType::Integer);
+                Ok(Some(Typed {
+                    expr: case(vec![(arguments.remove(0).expr.is_not_null(), scale.expr)], None),
+                    ..scale
+                }))
             }
             _ if let Some(value) = self.decimal_function(name, &arguments)? => Ok(Some(value)),
             _ => {
@@ -142,6 +175,21 @@ impl Analyzer<'_> {
 
     pub(super) fn call_overload(&mut self, overload: &Overload, arguments: Vec<Typed>) -> Result<Typed> {
         Ok(Typed::new(overload.call(self.coerce_arguments(overload, arguments)?, self.zone)?, overload.result))
+    }
+
+    /// The call of `kernel`, whose arguments' types `arguments` can be given.
+    pub(super) fn apply(&mut self, kernel: Kernel, arguments: Vec<Typed>) -> Result<Typed> {
+        let taken = arguments.into_iter().zip(&kernel.arguments);
+        let arguments =
+            taken.map(|(argument, to)| self.coerce(argument, *to, Coercion::Implicit)).collect::<Result<_>>()?;
+        Ok(Typed::call(kernel.in_zone(self.zone), arguments))
+    }
+
+    /// A document, and the steps of a path.
+    fn at_path(&mut self, operator: &str, mut arguments: Vec<Typed>) -> Result<Typed> {
+        let steps = arguments.split_off(1);
+        arguments.push(self.apply(array_build::of_items(SqlType::Text, steps.len()), steps)?);
+        self.call(operator, arguments)
     }
 
     pub(super) fn coerce_arguments(&mut self, overload: &Overload, arguments: Vec<Typed>) -> Result<Vec<Expr>> {
@@ -159,16 +207,14 @@ impl Analyzer<'_> {
         let Some(kernel) = value.shape().and_then(|shape| math::of_decimal(name, shape, places)) else {
             return Ok(None);
         };
-        let taken = arguments.iter().zip(&kernel.arguments);
-        let arguments = taken.map(|(argument, to)| self.coerce(argument.clone(), *to, Coercion::Implicit));
-        let arguments = arguments.collect::<Result<_>>()?;
-        Ok(Some(Typed::call(kernel, arguments)))
+        self.apply(kernel, arguments.to_vec()).map(Some)
     }
 
     fn extreme(&mut self, name: &str, arguments: Vec<Typed>) -> Result<Option<Typed>> {
         let (values, Kind::Scalar(sql_type)) = self.unify(&name.to_uppercase(), arguments)? else { return Ok(None) };
-        refuse([(sql_type == SqlType::Interval, "the greatest or least of intervals")])?;
-        refuse([(order::has_key(sql_type), "the greatest or least of documents or arrays")])?;
+        if sql_type == SqlType::Interval || order::has_key(sql_type) {
+            return Ok(Some(Typed::call(ranked::extreme(name == "greatest", sql_type, values.len()), values)));
+        }
         let types = vec![sql_type; values.len()];
         Ok(Some(Typed::new(stock::call(name, values, &types, sql_type)?, sql_type)))
     }
@@ -192,6 +238,11 @@ impl Analyzer<'_> {
 /// The arguments' types as [`Overload::scalar`] takes them.
 pub fn given_types(arguments: &[Typed]) -> Vec<Option<SqlType>> {
     arguments.iter().map(|argument| argument.kind.scalar()).collect()
+}
+
+/// The same, where what has no type yet is text.
+pub fn settled_types(arguments: &[Typed]) -> Vec<SqlType> {
+    arguments.iter().map(|argument| argument.kind.scalar().unwrap_or(SqlType::Text)).collect()
 }
 
 pub fn undefined_function(name: &str, kinds: impl IntoIterator<Item = Kind>) -> SqlError {

@@ -62,9 +62,9 @@ pub fn any(tests: Vec<Expr>) -> Expr {
 impl Analyzer<'_> {
     /// The fields of `(a, b)`. Any other expression is a row of one.
     pub(super) fn row(&mut self, expr: &ast::Expr) -> Result<Vec<Typed>> {
-        match expr {
-            ast::Expr::Tuple(fields) => self.expressions(fields),
-            _ => self.expressions([expr]),
+        match self.whole_row(expr)? {
+            Some(row) => Ok(row.values()),
+            None => self.expressions([expr]),
         }
     }
 
@@ -82,6 +82,16 @@ impl Analyzer<'_> {
     }
 
     pub(super) fn between(&mut self, value: &ast::Expr, low: &ast::Expr, high: &ast::Expr) -> Result<Expr> {
+        // `Grammar` keeps the keyword as a prefix of the first bound.
+        if let ast::Expr::Prefixed { prefix, value: low } = low {
+            let upward = self.between(value, low, high)?;
+            let is_symmetric = prefix.value.eq_ignore_ascii_case("symmetric");
+            return Ok(if is_symmetric {
+                self.copy(&Typed::boolean(upward))?.expr.or(self.between(value, high, low)?)
+            } else {
+                upward
+            });
+        }
         let (value, low, high) = (self.row(value)?, self.row(low)?, self.row(high)?);
         let again = self.copy_row(&value)?;
         Ok(self.compare_rows(value, Operator::GtEq, low)?.and(self.compare_rows(again, Operator::LtEq, high)?))

@@ -1,13 +1,13 @@
 //! Sends each form of expression to its rule. Special syntax, such as `TRIM(… FROM …)`, becomes a call.
 
-use datafusion::logical_expr::{Expr, Like, Operator};
+use datafusion::logical_expr::{Expr, Operator};
 use datafusion::sql::sqlparser::ast::{self, BinaryOperator, CastKind, CeilFloorKind, DateTimeField, UnaryOperator};
 use tricklehouse_types::{Result, SqlError, SqlType};
 
 use super::moment::to_precision;
 use super::operator::undefined_operator;
 use super::subquery::Wanted;
-use super::typed::{Kind, Typed};
+use super::typed::Typed;
 use super::{Analyzer, literal};
 use crate::functions::calendar;
 use crate::functions::cast::{Coercion, is_text, rank};
@@ -37,6 +37,11 @@ impl Analyzer<'_> {
             Cast { kind: CastKind::Cast | CastKind::DoubleColon, expr, data_type, array: false, format: None } => {
                 let value = match expr.as_ref() {
                     Array(array) => self.array(&array.elem, sql_type(data_type)?.element())?,
+                    _ if is_text(cast_type(data_type)?.0)
+                        && let Some(row) = self.whole_row(expr)? =>
+                    {
+                        self.row_text(row)?
+                    }
                     _ => self.expression(expr)?,
                 };
                 self.cast(value, data_type)
@@ -44,12 +49,14 @@ impl Analyzer<'_> {
             UnaryOp { op, expr } => self.unary(*op, expr),
             BinaryOp { left, op, right } => self.binary(left, op, right),
             Case { operand, conditions, else_result, .. } => {
-                self.case(operand.as_deref(), conditions, else_result.as_deref())
+                self.without_sets("CASE", |this| this.case(operand.as_deref(), conditions, else_result.as_deref()))
             }
             Function(function) => self.function(function),
             Subquery(query) => self.scalar_subquery(query),
             Array(array) => self.array(&array.elem, None),
-            Collate { expr, collation } if ["C", "POSIX", "default"].contains(&built_in(collation)?.as_str()) => {
+            Collate { expr, collation }
+                if ["C", "POSIX", "default", "ucs_basic"].contains(&built_in(collation)?.as_str()) =>
+            {
                 self.expression(expr)
             }
             _ => match self.predicate(expr, Wanted::Value)? {
@@ -106,30 +113,20 @@ impl Analyzer<'_> {
             AnyOp { left, compare_op, right, .. } => self.quantified(left, compare_op, right, false, wanted)?,
             AllOp { left, compare_op, right } => self.quantified(left, compare_op, right, true, wanted)?,
             Exists { subquery, negated } => negate_if(*negated, self.exists(subquery)?),
-            Like { negated, any: false, expr: value, pattern, escape_char }
-            | ILike { negated, any: false, expr: value, pattern, escape_char } => {
-                let (value, mut pattern) = (self.expression(value)?, self.expression(pattern)?);
-                if let Some(escape) = escape_char {
-                    let escape = self.literal(escape)?;
-                    pattern = self.call("like_escape", vec![pattern, escape])?;
-                }
-                self.like(value, pattern, *negated, matches!(expr, ILike { .. }))?
+            Like { negated, any, expr, pattern, escape_char } => {
+                let operator = if *negated { BinaryOperator::PGNotLikeMatch } else { BinaryOperator::PGLikeMatch };
+                self.pattern_test(expr, &operator, (pattern, *any), escape_char.as_deref())?
+            }
+            ILike { negated, any, expr, pattern, escape_char } => {
+                let operator = if *negated { BinaryOperator::PGNotILikeMatch } else { BinaryOperator::PGILikeMatch };
+                self.pattern_test(expr, &operator, (pattern, *any), escape_char.as_deref())?
+            }
+            SimilarTo { negated, expr, pattern, escape_char } => {
+                let operator = if *negated { BinaryOperator::PGRegexNotMatch } else { BinaryOperator::PGRegexMatch };
+                self.pattern_test(expr, &operator, (pattern, false), escape_char.as_deref())?
             }
             _ => return Ok(None),
         }))
-    }
-
-    pub(super) fn like(&mut self, value: Typed, pattern: Typed, negated: bool, any_case: bool) -> Result<Expr> {
-        let [value, pattern] = self.text_operands("~~", value, pattern)?;
-        Ok(Expr::Like(Like::new(negated, Box::new(value), Box::new(pattern), None, any_case)))
-    }
-
-    pub(super) fn text_operands(&mut self, operator: &str, left: Typed, right: Typed) -> Result<[Expr; 2]> {
-        let kinds = (left.kind, right.kind);
-        let mut text = |value| self.try_coerce(value, SqlType::Text, Coercion::Implicit);
-        let (left, right) =
-            text(left)?.zip(text(right)?).ok_or_else(|| undefined_operator(kinds.0, operator, kinds.1))?;
-        Ok([left, right])
     }
 
     fn special_call(&mut self, expr: &ast::Expr) -> Result<Typed> {
@@ -137,8 +134,8 @@ impl Analyzer<'_> {
         const PLAIN: CeilFloorKind = CeilFloorKind::DateTimeField(DateTimeField::NoDateTime);
         let (name, arguments): (_, Vec<&ast::Expr>) = match expr {
             Extract { field, expr, .. } => return self.extract(field, expr),
-            Substring { expr, substring_from, substring_for, .. } => {
-                return self.substring(expr, substring_from.as_deref(), substring_for.as_deref());
+            Substring { expr, substring_from, substring_for, shorthand, .. } => {
+                return self.substring([Some(expr), substring_from.as_deref(), substring_for.as_deref()], *shorthand);
             }
             Ceil { expr, field } if *field == PLAIN => ("ceil", vec![expr]),
             Floor { expr, field } if *field == PLAIN => ("floor", vec![expr]),
@@ -152,26 +149,12 @@ impl Analyzer<'_> {
                 let characters = trim_what.as_deref().into_iter().chain(trim_characters.iter().flatten());
                 (trim_function(trim_where.as_ref()), [expr.as_ref()].into_iter().chain(characters).collect())
             }
-            SimilarTo { .. } => return Err(SqlError::unsupported("SIMILAR TO")),
             Collate { collation, .. } => return Err(SqlError::unsupported(format!("the collation {collation}"))),
-            Tuple(_) => return Err(SqlError::unsupported("a row as a value")),
+            Tuple(_) | QualifiedWildcard(..) => return Err(SqlError::unsupported("a row as a value")),
             _ => return Err(SqlError::unsupported(format!("the expression {expr}"))),
         };
         let arguments = self.expressions(arguments)?;
         self.call(name, arguments)
-    }
-
-    fn substring(&mut self, text: &ast::Expr, from: Option<&ast::Expr>, count: Option<&ast::Expr>) -> Result<Typed> {
-        let mut arguments = self.expressions([Some(text), from, count].into_iter().flatten())?;
-        if from.is_none() {
-            arguments.insert(1, literal::number("1")?);
-        }
-        if arguments[1].kind.scalar().is_some_and(is_text)
-            || (arguments[1].kind == Kind::Untyped && !arguments[1].is_null())
-        {
-            return Err(SqlError::unsupported("substring with a pattern").with_hint("Use regexp_replace."));
-        }
-        self.call("substr", arguments)
     }
 
     fn extract(&mut self, field: &DateTimeField, value: &ast::Expr) -> Result<Typed> {
@@ -197,6 +180,7 @@ impl Analyzer<'_> {
                 return literal::number(&format!("-{digits}"));
             }
             (UnaryOperator::Minus | UnaryOperator::Plus, _) => "negate",
+            (UnaryOperator::BitwiseNot, _) => "bitwise_not",
             (UnaryOperator::PGAbs, _) => "abs",
             (UnaryOperator::PGSquareRoot, _) => "sqrt",
             (UnaryOperator::PGCubeRoot, _) => "cbrt",

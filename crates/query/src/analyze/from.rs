@@ -9,15 +9,17 @@ use datafusion::logical_expr::{EmptyRelation, LogicalPlan, LogicalPlanBuilder};
 use datafusion::sql::sqlparser::ast::{self, TableFactor};
 use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
 
-use super::call::{given_types, plain_arguments, undefined_function};
+use super::call::plain_arguments;
 use super::namespace::{Clause, Entry, Relation};
-use super::typed::Kind;
-use super::{Analyzer, refuse};
+use super::typed::{Kind, Typed};
+use super::{Analyzer, Rows, refuse};
 use crate::compiled::evaluate_constant;
 use crate::error::Translate;
-use crate::functions::series;
+use crate::functions::{sets, usual_name};
 use crate::syntax::names::{built_in, identifier, parts};
 use crate::table::Table;
+
+const IN_FROM: &str = "a function in FROM";
 
 /// One row of no columns.
 pub fn single_row() -> LogicalPlan {
@@ -73,7 +75,7 @@ impl Analyzer<'_> {
                     !with_hints.is_empty() || !partitions.is_empty() || !index_hints.is_empty() || json_path.is_some();
                 refuse([
                     (sample.is_some(), "TABLESAMPLE"),
-                    (*with_ordinality, "WITH ORDINALITY"),
+                    (*with_ordinality && args.is_none(), "WITH ORDINALITY after a table"),
                     (version.is_some(), "a version after a table's name"),
                     (
                         foreign || args.as_ref().is_some_and(|args| args.settings.is_some()),
@@ -81,12 +83,20 @@ impl Analyzer<'_> {
                     ),
                 ])?;
                 match args {
-                    Some(args) => (self.table_function(name, &args.args, alias.as_ref(), before)?, alias),
+                    Some(args) => {
+                        let call = (built_in(name)?, plain_arguments(&args.args)?);
+                        return self.table_function(call, *with_ordinality, alias.as_ref(), before);
+                    }
                     None => (self.table(name, alias.as_ref())?, alias),
                 }
             }
-            TableFactor::Function { name, args, with_ordinality: false, alias, .. } => {
-                (self.table_function(name, args, alias.as_ref(), before)?, alias)
+            TableFactor::Function { name, args, with_ordinality, alias, .. } => {
+                let call = (built_in(name)?, plain_arguments(args)?);
+                return self.table_function(call, *with_ordinality, alias.as_ref(), before);
+            }
+            TableFactor::UNNEST { alias, array_exprs, with_offset: false, with_ordinality, .. } => {
+                let call = ("unnest".to_owned(), array_exprs.iter().collect());
+                return self.table_function(call, *with_ordinality, alias.as_ref(), before);
             }
             TableFactor::Derived { lateral, subquery, alias, sample: None } => {
                 let visible = if *lateral { before.to_vec() } else { Vec::new() };
@@ -135,39 +145,48 @@ impl Analyzer<'_> {
         Ok(known_as(relation, table))
     }
 
+    /// A function is lateral without being told.
     fn table_function(
         &mut self,
-        name: &ast::ObjectName,
-        arguments: &[ast::FunctionArg],
+        (name, arguments): (String, Vec<&ast::Expr>),
+        numbers: bool,
         alias: Option<&ast::TableAlias>,
         before: &[Entry],
     ) -> Result<Relation> {
-        const PLACE: &str = "a function in FROM";
-        let (name, arguments) = (built_in(name)?, plain_arguments(arguments)?);
-        let arguments =
-            self.seeing(before.to_vec(), |this| this.within(Clause::plain(PLACE), |this| this.expressions(arguments)))?;
-        let constants =
-            |exprs: Vec<_>| exprs.iter().map(|expr| evaluate_constant(PLACE, expr)).collect::<Result<Vec<_>>>();
-        let given = constants(arguments.iter().map(|argument| argument.expr.clone()).collect())?;
-        if let Some(provider) = self.catalog.table_function(&name, &given)? {
-            for (at, argument) in arguments.into_iter().enumerate() {
-                // The catalog's functions take a table's name, and then commits.
-                if at > 0 && matches!(argument.kind, Kind::Parameter(_)) {
-                    self.coerce_kind(argument, Kind::Scalar(SqlType::BigInt))?;
-                }
+        let analyzed = |this: &mut Self| this.within(Clause::plain(IN_FROM), |this| this.expressions(arguments));
+        let arguments = self.seeing(before.to_vec(), |this| this.nested(analyzed))?;
+        let label = alias.map_or(name.clone(), |alias| identifier(&alias.name));
+        let is_set = sets::exists(&name);
+        refuse([(numbers && (!is_set || sets::gives_records(&name)), "WITH ORDINALITY after this function")])?;
+        let relation = if is_set {
+            self.set_relation(&name, arguments, &label, numbers)
+        } else {
+            self.other_function(&name, arguments, &label)
+        }?;
+        if is_set && sets::gives_records(&name) {
+            return Ok(known_as(self.records(relation, alias)?, &label));
+        }
+        alias.into_iter().try_fold(known_as(relation, &name), rename)
+    }
+
+    /// One of the catalog's, or else a function that gives one value.
+    fn other_function(&mut self, name: &str, arguments: Vec<Typed>, label: &str) -> Result<Relation> {
+        let given =
+            arguments.iter().map(|argument| evaluate_constant(IN_FROM, &argument.expr)).collect::<Result<Vec<_>>>();
+        let provider = given.as_ref().map_or(Ok(None), |given| self.catalog.table_function(name, given))?;
+        let Some(provider) = provider else {
+            let value = self.call(usual_name(name), arguments).map_err(|error| given.err().unwrap_or(error))?;
+            let mut relation = self.relation(Rows { plan: single_row(), columns: vec![(label.to_owned(), value)] })?;
+            relation.entries[0].is_whole = true;
+            return Ok(relation);
+        };
+        for (at, argument) in arguments.into_iter().enumerate() {
+            // The catalog's functions take a table's name, and then commits.
+            if at > 0 && matches!(argument.kind, Kind::Parameter(_)) {
+                self.coerce_kind(argument, Kind::Scalar(SqlType::BigInt))?;
             }
-            return Ok(known_as(self.scan(&name, provider)?, &name));
         }
-        let overload = series::overload(&name, &given_types(&arguments));
-        let overload =
-            overload.ok_or_else(|| undefined_function(&name, arguments.iter().map(|argument| argument.kind)))?;
-        let arguments = constants(self.coerce_arguments(overload, arguments)?)?;
-        let mut relation = self.scan(&name, series::table(overload.result, &arguments)?)?;
-        // The one column of such a function goes by the name of its table.
-        if let Some(alias) = alias {
-            relation.entries[0].name = identifier(&alias.name);
-        }
-        Ok(known_as(relation, &name))
+        self.scan(name, provider)
     }
 
     fn scan(&mut self, label: &str, provider: Arc<dyn TableProvider>) -> Result<Relation> {

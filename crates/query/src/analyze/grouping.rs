@@ -12,6 +12,7 @@ use tricklehouse_types::{Result, SqlError, SqlState};
 use super::compare::grouping_key;
 use super::conditional::case;
 use super::correlation::has_subquery;
+use super::expansion::SetCall;
 use super::namespace::{Clause, find};
 use super::typed::Typed;
 use super::{Analyzer, extend, refuse};
@@ -53,6 +54,19 @@ impl Grouping {
         self.keys.iter().position(|(key, _)| key == expr)
     }
 
+    /// Takes the calls that a key reads, itself or through another call.
+    pub fn take_read(&self, calls: &mut Vec<SetCall>) -> Vec<SetCall> {
+        let mut taken: Vec<SetCall> = Vec::new();
+        // A call comes after those in its arguments.
+        for at in (0..calls.len()).rev() {
+            let mut readers = self.keys.iter().map(|(key, _)| key).chain(taken.iter().flat_map(|call| &call.arguments));
+            if readers.any(|reader| calls[at].is_read_by(reader)) {
+                taken.insert(0, calls.remove(at));
+            }
+        }
+        taken
+    }
+
     fn always_has(&self, column: &Column) -> bool {
         let at = self.position(&Expr::Column(column.clone()));
         at.is_some_and(|at| self.sets.iter().all(|set| set.contains(&at)))
@@ -91,14 +105,16 @@ impl Analyzer<'_> {
     }
 
     fn group_key(&mut self, key: &ast::Expr, outputs: &[(String, Typed)], grouping: &mut Grouping) -> Result<usize> {
-        let key = self.within(Clause::plain("GROUP BY"), |this| match key {
+        let key = self.within(Clause::GROUP_BY, |this| match key {
             // Unlike in ORDER BY, a column of the input comes before an output of the same name.
             ast::Expr::Identifier(name) if find(&this.level.entries, None, &identifier(name))?.is_some() => {
                 this.expression(key)
             }
             _ => this.output_key("GROUP BY", key, outputs),
         })?;
-        if key.expr.column_refs().iter().any(|column| self.level.entry(column).is_none()) {
+        let is_expanded =
+            |column: &Column| self.level.set_calls.iter().flat_map(|call| &call.outputs).any(|(own, _)| own == column);
+        if key.expr.column_refs().iter().any(|column| self.level.entry(column).is_none() && !is_expanded(column)) {
             return Err(SqlState::GROUPING_ERROR.error("aggregate and window functions are not allowed in GROUP BY"));
         }
         let sampled = key.kind.has_unlike_equals() && key.expr.as_literal().is_none();

@@ -3,17 +3,19 @@
 use std::sync::Arc;
 
 use datafusion::common::NullEquality;
-use datafusion::logical_expr::{self, Expr, Join, JoinType, LogicalPlan, Operator};
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
+use datafusion::logical_expr::{self, Expr, Join, JoinType, LogicalPlan, Operator, lit};
 use datafusion::sql::sqlparser::ast::{self, JoinConstraint, JoinOperator};
 use tricklehouse_types::{Result, SqlError, SqlState};
 
 use super::coerce::common_kind;
 use super::compare::all;
-use super::correlation::{has_subquery, subquery};
+use super::correlation::{has_subquery, outer_reads, subquery};
 use super::from::single_row;
 use super::namespace::{Clause, Entry, Relation, find};
 use super::{Analyzer, extend, filter, refuse};
 use crate::error::Translate;
+use crate::expand::{Expand, Expansion};
 use crate::syntax::depth::too_complex;
 use crate::syntax::names::parts;
 
@@ -83,6 +85,10 @@ impl Analyzer<'_> {
         };
         let (mut tests, mut merged, mut computed) = (Vec::new(), Vec::new(), Vec::new());
         let mut entries = [left.entries.as_slice(), &right.entries].concat();
+        let (of_left, of_right) = entries.split_at_mut(left.entries.len());
+        for (side, padding) in [(of_left, JoinType::Right), (of_right, JoinType::Left)] {
+            side.iter_mut().for_each(|entry| entry.padded |= join_type == padding || join_type == JoinType::Full);
+        }
         for name in &shared {
             let pair = [using(&left, name, "left")?, using(&right, name, "right")?];
             let kind = common_kind("JOIN/USING", &pair.map(Entry::value))?;
@@ -118,9 +124,15 @@ fn join_plan(
 ) -> Result<LogicalPlan> {
     let reads_left =
         |read: &Expr| matches!(read, Expr::OuterReferenceColumn(_, column) if left.schema().has_column(column));
-    if right.all_out_ref_exprs().iter().any(reads_left) {
+    if outer_reads(&right).iter().any(reads_left) {
         refuse([(!matches!(join_type, JoinType::Inner | JoinType::Left), "LATERAL in a RIGHT or FULL join")])?;
-        right = LogicalPlan::Subquery(subquery(right)?);
+        let is_left = join_type == JoinType::Left;
+        if (!is_left || condition == Some(lit(true)))
+            && let Some(plan) = computed_beside(&left, &right, is_left)?
+        {
+            return condition.into_iter().try_fold(plan, filter);
+        }
+        right = LogicalPlan::Subquery(subquery(right));
     }
     // DataFusion turns a subquery into a join only in a filter.
     let (after, during) = match condition {
@@ -130,6 +142,27 @@ fn join_plan(
     let (constraint, nulls) = (logical_expr::JoinConstraint::On, NullEquality::NullEqualsNothing);
     let join = Join::try_new(Arc::new(left), Arc::new(right), Vec::new(), during, join_type, constraint, nulls, false);
     after.into_iter().try_fold(LogicalPlan::Join(join.translate()?), filter)
+}
+
+/// `left` with the columns of a lateral `right` that reads no table, and so needs no join.
+fn computed_beside(left: &LogicalPlan, right: &LogicalPlan, keeps_empty: bool) -> Result<Option<LogicalPlan>> {
+    let expand = Expand::of(right);
+    let LogicalPlan::Projection(computed) = expand.map_or(right, |expand| &expand.input) else { return Ok(None) };
+    if *computed.input != single_row() {
+        return Ok(None);
+    }
+    let near = |expr| match expr {
+        Expr::OuterReferenceColumn(_, column) if left.schema().has_column(&column) => {
+            Ok(Transformed::yes(Expr::Column(column)))
+        }
+        other => Ok(Transformed::no(other)),
+    };
+    let exprs = computed.expr.iter().map(|expr| expr.clone().transform_up(near).data().translate());
+    let plan = extend(left.clone(), exprs.collect::<Result<_>>()?)?;
+    match expand {
+        Some(expand) => Expansion { keeps_empty, ..expand.expansion.clone() }.over(plan).map(Some).translate(),
+        None => Ok(Some(plan)),
+    }
 }
 
 fn using<'a>(relation: &'a Relation, name: &str, side: &str) -> Result<&'a Entry> {

@@ -7,6 +7,7 @@ use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value};
 use super::typed::{Kind, Typed};
 use super::{Analyzer, Arguments, parameter_column};
 use crate::functions::decimal::Shape;
+use crate::functions::time::{MICROS_PER_HOUR, MICROS_PER_MINUTE, Span};
 
 /// The protocol counts parameters in 16 bits.
 const MAX_PARAMETERS: usize = u16::MAX as usize;
@@ -97,6 +98,19 @@ pub fn interval(interval: &ast::Interval) -> Result<Typed> {
             format!("{text} {unit}")
         }
         (Some(Second), None, None) if text.trim().parse::<f64>().is_ok() => text.to_owned(),
+        // The text says what its fields are, so the last one only cuts it short. `MINUTE TO SECOND` would not.
+        (Some(Year | Day | Hour), Some(last), None) if text.trim_start_matches('-').contains([':', '-']) => {
+            let Value::Interval(whole) = SqlType::Interval.parse_text(text)? else { return Err(refusal()) };
+            let step = match last {
+                Month => None,
+                Hour => Some(MICROS_PER_HOUR),
+                Minute => Some(MICROS_PER_MINUTE),
+                _ => Some(1),
+            };
+            let Span { months, days, micros } = whole.into();
+            let cut = step.map_or(Span::new(months, 0, 0), |step| Span::new(months, days, micros / step * step));
+            return Ok(Typed::constant(cut.value()?, SqlType::Interval));
+        }
         _ => return Err(refusal()),
     };
     Ok(Typed::constant(SqlType::Interval.parse_text(&text)?, SqlType::Interval))

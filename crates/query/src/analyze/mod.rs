@@ -12,9 +12,11 @@ mod aggregate;
 mod array;
 mod call;
 mod coerce;
+mod collect;
 mod compare;
 mod conditional;
 mod correlation;
+mod expansion;
 mod expression;
 mod first_known;
 mod from;
@@ -25,7 +27,9 @@ mod moment;
 mod namespace;
 mod operator;
 mod order;
+mod pattern;
 mod query;
+mod row;
 mod select;
 mod session;
 mod set;
@@ -44,10 +48,14 @@ use datafusion::logical_expr::{Expr, LogicalPlan, Projection};
 use datafusion::sql::sqlparser::ast;
 use tricklehouse_types::{Result, SqlError, SqlType, Value, Zone};
 
-pub use self::correlation::{blame_correlation, has_subquery};
+pub use self::collect::with_order;
+pub use self::correlation::{
+    defeats_datafusion, has_correlation, has_subquery, is_correlated, is_volatile, outer_reads,
+};
 use self::namespace::{Clause, Entry, Level, Relation};
 use self::query::Cte;
 use self::typed::{Kind, Typed};
+pub use self::window::with_row_numbers;
 use crate::error::Translate;
 use crate::scope::{Catalog, Input, Scope, Target};
 use crate::syntax::depth::too_complex;
@@ -122,9 +130,7 @@ pub fn query(
             outputs.push(expr.alias(analyzer.fresh(&name).name));
             types.push((name, sql_type));
         }
-        let plan = projection(plan, outputs)?;
-        correlation::refuse_distant_reads(&plan)?;
-        Ok((plan, types))
+        Ok((projection(plan, outputs)?, types))
     })
 }
 
@@ -230,7 +236,7 @@ impl Analyzer<'_> {
     }
 }
 
-fn projection(input: LogicalPlan, exprs: Vec<Expr>) -> Result<LogicalPlan> {
+pub fn projection(input: LogicalPlan, exprs: Vec<Expr>) -> Result<LogicalPlan> {
     Projection::try_new(exprs, Arc::new(input)).map(LogicalPlan::Projection).translate()
 }
 
@@ -243,7 +249,7 @@ fn extend(input: LogicalPlan, added: Vec<Expr>) -> Result<LogicalPlan> {
     projection(input, kept.chain(added).collect())
 }
 
-fn filter(input: LogicalPlan, condition: Expr) -> Result<LogicalPlan> {
+pub fn filter(input: LogicalPlan, condition: Expr) -> Result<LogicalPlan> {
     datafusion::logical_expr::Filter::try_new(condition, Arc::new(input)).map(LogicalPlan::Filter).translate()
 }
 

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use arrow::datatypes::{DataType, Field};
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{Column, DFSchemaRef};
-use datafusion::logical_expr::{Expr, LogicalPlan};
+use datafusion::logical_expr::{Expr, LogicalPlan, SortExpr};
 use datafusion::sql::sqlparser::ast;
 use tricklehouse_types::{Result, SqlError, SqlState};
 
 use super::Analyzer;
+use super::expansion::SetCall;
 use super::typed::{Kind, Typed};
 use crate::error::Translate;
 use crate::syntax::names::identifier;
@@ -25,13 +26,27 @@ pub struct Entry {
     pub kind: Kind,
     /// `USING` gave this column's bare name to another, so it is reached only through its table.
     pub merged: bool,
+    /// It is the one column of a function's rows, so its table's name means it too.
+    pub is_whole: bool,
+    /// An outer join may give it a row of NULLs.
+    pub padded: bool,
     /// The primary key of its table. Grouping by that fixes this column too.
     pub key: Option<Arc<[Column]>>,
 }
 
 impl Entry {
     pub fn new(name: &str, column: Column, kind: Kind) -> Self {
-        Self { schema: None, table: None, name: name.to_owned(), column, kind, merged: false, key: None }
+        Self {
+            schema: None,
+            table: None,
+            name: name.to_owned(),
+            column,
+            kind,
+            merged: false,
+            is_whole: false,
+            padded: false,
+            key: None,
+        }
     }
 
     pub fn value(&self) -> Typed {
@@ -87,20 +102,23 @@ pub struct Clause {
     pub name: &'static str,
     pub takes_aggregates: bool,
     pub takes_windows: bool,
+    pub takes_sets: bool,
     /// Only in a filter can DataFusion turn `EXISTS` and `IN` into joins.
     pub is_filter: bool,
 }
 
 impl Clause {
-    pub const SELECT: Self = Self { takes_aggregates: true, takes_windows: true, ..Self::plain("SELECT") };
+    pub const SELECT: Self =
+        Self { takes_aggregates: true, takes_windows: true, takes_sets: true, ..Self::plain("SELECT") };
     pub const WHERE: Self = Self { is_filter: true, ..Self::plain("WHERE") };
     pub const HAVING: Self = Self { takes_aggregates: true, is_filter: true, ..Self::plain("HAVING") };
+    pub const GROUP_BY: Self = Self { takes_sets: true, ..Self::plain("GROUP BY") };
     pub const WINDOW: Self = Self { takes_aggregates: true, ..Self::plain("a window function's call") };
     /// A compiled expression, which has no query around it.
     pub const STANDALONE: Self = Self::plain("this expression");
 
     pub const fn plain(name: &'static str) -> Self {
-        Self { name, takes_aggregates: false, takes_windows: false, is_filter: false }
+        Self { name, takes_aggregates: false, takes_windows: false, takes_sets: false, is_filter: false }
     }
 }
 
@@ -120,8 +138,11 @@ pub struct Level {
     pub clause: Clause,
     pub aggregates: Vec<Computed>,
     pub windows: Vec<Computed>,
+    pub set_calls: Vec<SetCall>,
     /// Named expressions to compute before the aggregates.
     pub hoisted: Vec<Expr>,
+    /// The order in which a subquery in `FROM` gives its rows.
+    pub input_order: Vec<SortExpr>,
     pub named_windows: Vec<ast::NamedWindowDefinition>,
 }
 
@@ -179,7 +200,8 @@ impl Analyzer<'_> {
         let (name, table) = (parts.pop().unwrap_or_default(), Qualifier::of(&parts));
         let mut table_exists = false;
         for (distance, level) in std::iter::once(&self.level).chain(self.outer.iter().rev()).enumerate() {
-            if let Some(entry) = find(&level.entries, table, &name)? {
+            let is_whole = |entry: &&Entry| entry.is_whole && table.is_none() && entry.table.as_deref() == Some(&name);
+            if let Some(entry) = find(&level.entries, table, &name)?.or_else(|| level.entries.iter().find(is_whole)) {
                 return if distance == 0 { Ok(entry.value()) } else { level.seen_from_inside(entry.value()) };
             }
             table_exists = table.is_some() && level.entries.iter().any(|entry| entry.is_in(table));

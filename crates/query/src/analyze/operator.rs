@@ -35,7 +35,7 @@ impl Analyzer<'_> {
     }
 
     /// `None` if the operator does not take these types.
-    fn operator(&mut self, left: Typed, operator: &BinaryOperator, right: Typed) -> Result<Option<Typed>> {
+    pub(super) fn operator(&mut self, left: Typed, operator: &BinaryOperator, right: Typed) -> Result<Option<Typed>> {
         use BinaryOperator::*;
         let has_array = left.kind.element().or(right.kind.element()).is_some();
         let mut regex = |stock, left, right| {
@@ -48,7 +48,8 @@ impl Analyzer<'_> {
             PGRegexNotMatch => regex(Operator::RegexNotMatch, left, right),
             PGRegexNotIMatch => regex(Operator::RegexNotIMatch, left, right),
             Plus => self.arithmetic(Arithmetic::Add, left, right),
-            Minus if left.kind == Kind::Scalar(SqlType::Jsonb) => Err(SqlError::unsupported("the operator - on jsonb")),
+            Minus if left.kind == Kind::Scalar(SqlType::Jsonb) => self.try_call("jsonb_delete", vec![left, right]),
+            HashMinus => self.try_call("jsonb_delete_path", vec![left, right]),
             Minus => self.arithmetic(Arithmetic::Subtract, left, right),
             Multiply => self.arithmetic(Arithmetic::Multiply, left, right),
             Divide => self.arithmetic(Arithmetic::Divide, left, right),
@@ -60,8 +61,16 @@ impl Analyzer<'_> {
             PGOverlap => self.array_test(left, array_search::overlaps, right),
             Arrow | LongArrow | HashArrow | HashLongArrow | AtArrow | ArrowAt | Question | QuestionPipe
             | QuestionAnd => self.try_call(&operator.to_string(), vec![left, right]),
-            StringConcat if has_array || operand_type([&left, &right]) == Some(SqlType::Jsonb) => {
-                Err(SqlError::unsupported("the operator || on arrays or jsonb"))
+            StringConcat if has_array => {
+                let name = match [&left, &right].map(|side| side.kind.is_untyped() || side.kind.element().is_some()) {
+                    [true, true] => "array_cat",
+                    [true, false] => "array_append",
+                    [false, _] => "array_prepend",
+                };
+                self.try_call(name, vec![left, right])
+            }
+            StringConcat if operand_type([&left, &right]) == Some(SqlType::Jsonb) => {
+                self.try_call("jsonb_concat", vec![left, right])
             }
             StringConcat => self.concatenate(left, right),
             BitwiseAnd => self.bitwise(left, Operator::BitwiseAnd, right),

@@ -10,7 +10,7 @@ use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
 use super::compare::{grouping_key, ordering_key};
 use super::namespace::Clause;
 use super::typed::{Kind, Typed};
-use super::window::peer_key;
+use super::window::{peer_key, with_row_numbers};
 use super::{Analyzer, Rows, filter, projection, refuse};
 use crate::compiled::evaluate_constant;
 use crate::syntax::names::identifier;
@@ -180,14 +180,29 @@ impl Analyzer<'_> {
             Some(_) if limit.is_some() => {
                 return Err(SqlState::SYNTAX_ERROR.error("multiple LIMIT clauses not allowed"));
             }
-            Some(fetch) if fetch.with_ties || fetch.percent => return Err(SqlError::unsupported(fetch)),
+            Some(fetch) if fetch.percent => return Err(SqlError::unsupported(fetch)),
             Some(ast::Fetch { quantity: None, .. }) => Some(1),
             fetch => {
                 let count = fetch.as_ref().and_then(|fetch| fetch.quantity.as_ref()).or(limit);
                 self.row_limit("LIMIT", count, SqlState::INVALID_ROW_COUNT_IN_LIMIT)?
             }
         };
-        Ok(limited(plan, skip, fetch))
+        match (&query.fetch, fetch) {
+            (Some(ast::Fetch { with_ties: true, .. }), Some(rows @ 1..)) => {
+                Ok(limited(self.first_with_ties(plan, rows.saturating_add(skip.unwrap_or(0)))?, skip, None))
+            }
+            _ => Ok(limited(plan, skip, fetch)),
+        }
+    }
+
+    fn first_with_ties(&mut self, plan: LogicalPlan, rows: i64) -> Result<LogicalPlan> {
+        let LogicalPlan::Sort(sort) = plan else {
+            return Err(SqlState::SYNTAX_ERROR.error("WITH TIES cannot be specified without ORDER BY clause"));
+        };
+        let rank = self.fresh("rank");
+        let ranked = with_row_numbers(Arc::unwrap_or_clone(sort.input), "rank", &rank, Vec::new(), sort.expr.clone())?;
+        let input = Arc::new(filter(ranked, Expr::Column(rank).lt_eq(lit(rows.unsigned_abs())))?);
+        Ok(LogicalPlan::Sort(Sort { input, ..sort }))
     }
 
     fn row_limit(

@@ -4,7 +4,6 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use arrow::datatypes::{Field, Schema};
-use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::common::{DFSchema, TableReference};
 use datafusion::datasource::cte_worktable::CteWorkTable;
 use datafusion::datasource::provider_as_source;
@@ -13,7 +12,7 @@ use datafusion::sql::sqlparser::ast::{self, OrderByKind, SetExpr, SetOperator, v
 use tricklehouse_types::{Result, SqlError, SqlState};
 
 use super::coerce::common_kind;
-use super::correlation::has_subquery;
+use super::correlation::{has_subquery, is_volatile};
 use super::from::{rename, single_row};
 use super::namespace::{Clause, Entry, Relation};
 use super::order::{Arrangement, Duplicates};
@@ -81,7 +80,9 @@ impl Analyzer<'_> {
                 let (left, right) = (self.body(left, &[], &[])?, self.body(right, &[], &[])?);
                 self.set_operation(left, *op, keeps_duplicates(*set_quantifier)?, right)?
             }
-            SetExpr::Table(_) => return Err(SqlError::unsupported("TABLE as a query").with_hint("Use SELECT * FROM.")),
+            SetExpr::Table(_) => {
+                return Err(SqlError::unsupported("TABLE in this place").with_hint("Use SELECT * FROM."));
+            }
             _ => return Err(SqlError::unsupported("a statement that changes data inside a query")),
         };
         if order_by.is_empty() {
@@ -202,12 +203,6 @@ impl Analyzer<'_> {
     }
 }
 
-fn is_volatile(plan: &LogicalPlan) -> Result<bool> {
-    let stop_at =
-        |expr: &Expr| Ok(if expr.is_volatile() { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue });
-    Ok(plan.apply_with_subqueries(|node| node.apply_expressions(stop_at)).translate()? == TreeNodeRecursion::Stop)
-}
-
 fn nullable_schema(entries: &[Entry]) -> Schema {
     Schema::new(
         entries.iter().map(|entry| Field::new(&entry.column.name, entry.kind.arrow(), true)).collect::<Vec<_>>(),
@@ -215,11 +210,11 @@ fn nullable_schema(entries: &[Entry]) -> Schema {
 }
 
 fn values_plan(rows: Vec<Vec<Expr>>, entries: &[Entry]) -> Result<LogicalPlan> {
-    if !rows.iter().flatten().any(has_subquery) {
+    if !rows.iter().flatten().any(|cell| has_subquery(cell) || cell.contains_outer()) {
         let schema = Arc::new(DFSchema::try_from(nullable_schema(entries)).translate()?);
         return Ok(LogicalPlan::Values(Values { schema, values: rows }));
     }
-    // DataFusion computes VALUES while it plans, when no subquery has run yet.
+    // DataFusion computes VALUES while it plans, when no subquery has run yet and there is no outer row.
     let named =
         |row: Vec<Expr>| row.into_iter().zip(entries).map(|(cell, entry)| cell.alias(&entry.column.name)).collect();
     let mut plans = rows.into_iter().map(|row| projection(single_row(), named(row))).collect::<Result<Vec<_>>>()?;

@@ -2,8 +2,9 @@
 
 use datafusion::logical_expr::Expr;
 use datafusion::sql::sqlparser::ast::{self, Distinct, SelectItem, SelectItemQualifiedWildcardKind};
-use tricklehouse_types::{Result, SqlError, SqlState};
+use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
 
+use super::collect::with_order;
 use super::namespace::{Clause, Qualifier, missing_table};
 use super::order::{Arrangement, Duplicates};
 use super::typed::Typed;
@@ -17,7 +18,8 @@ impl Analyzer<'_> {
     pub(super) fn select(&mut self, select: &ast::Select, order_by: &[ast::OrderByExpr]) -> Result<Rows> {
         refuse_foreign_clauses(select)?;
         let from = self.from(&select.from)?;
-        let mut plan = from.plan;
+        let mut plan;
+        (plan, self.level.input_order) = with_order(&from.plan)?.unwrap_or((from.plan, Vec::new()));
         self.level.entries = from.entries;
         self.level.schema = Some(plan.schema().clone());
         self.level.named_windows = select.named_window.clone();
@@ -40,17 +42,29 @@ impl Analyzer<'_> {
         let mut having = having.transpose()?;
         let grouping = self.group_by(&select.group_by, &columns)?;
 
-        let mut windows = std::mem::take(&mut self.level.windows);
+        let (mut windows, mut sets) =
+            (std::mem::take(&mut self.level.windows), std::mem::take(&mut self.level.set_calls));
         if grouping.is_some() || having.is_some() || !self.level.aggregates.is_empty() {
+            let grouping = grouping.unwrap_or_default();
+            plan = self.expand(plan, grouping.take_read(&mut sets))?.0;
             let outputs = columns.iter_mut().map(|(_, value)| &mut value.expr);
-            let calls = windows.iter_mut().map(|window| &mut window.call);
+            let calls = windows
+                .iter_mut()
+                .map(|window| &mut window.call)
+                .chain(sets.iter_mut().flat_map(|set| &mut set.arguments));
             let readers: Vec<&mut Expr> = outputs.chain(arrangement.keys()).chain(calls).chain(&mut having).collect();
-            plan = self.group(plan, grouping.unwrap_or_default(), readers)?;
+            plan = self.group(plan, grouping, readers)?;
         }
         if let Some(having) = having {
             plan = filter(plan, having)?;
         }
-        self.arrange(Rows { plan: window::windows(plan, windows)?, columns }, arrangement)
+        let (plan, ordinals) = self.expand(window::windows(plan, windows)?, sets)?;
+        // PostgreSQL sorts first where it can, so the rows made of one keep their order.
+        if !arrangement.order.is_empty() && matches!(arrangement.duplicates, Duplicates::Keep) {
+            let key = |ordinal| (Typed::new(Expr::Column(ordinal), SqlType::BigInt), ast::OrderByOptions::default());
+            arrangement.order.extend(ordinals.into_iter().map(key));
+        }
+        self.arrange(Rows { plan, columns }, arrangement)
     }
 
     fn select_list(&mut self, select: &ast::Select) -> Result<Vec<(String, Typed)>> {

@@ -9,12 +9,12 @@ use datafusion::common::ScalarValue;
 use datafusion::logical_expr::expr::{AggregateFunction, Exists, InSubquery};
 use datafusion::logical_expr::{Aggregate, Expr, LogicalPlan, Operator, SortExpr, lit};
 use datafusion::sql::sqlparser::ast::{self, BinaryOperator};
-use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value};
+use tricklehouse_types::{Result, SqlState, SqlType, Value};
 
 use super::coerce::common_kind;
 use super::compare::{comparison_operator, equality_key};
 use super::conditional::case;
-use super::correlation::{correlated_limit, is_correlated, is_total, refuse_totals, subquery};
+use super::correlation::{correlated_limit, has_one_row, is_correlated, is_total, subquery};
 use super::expression::negate_if;
 use super::namespace::Clause;
 use super::typed::Typed;
@@ -33,25 +33,21 @@ pub enum Wanted {
 }
 
 impl Analyzer<'_> {
-    fn subquery_rows(&mut self, query: &ast::Query) -> Result<Rows> {
+    pub(super) fn subquery_rows(&mut self, query: &ast::Query) -> Result<Rows> {
         refuse([(self.level.clause == Clause::STANDALONE, "a subquery in this expression")])?;
         self.query(query, &[])
     }
 
     pub(super) fn scalar_subquery(&mut self, query: &ast::Query) -> Result<Typed> {
-        let Rows { plan, mut columns } = self.subquery_rows(query)?;
-        let (Some((_, value)), None) = (columns.pop(), columns.pop()) else {
-            return Err(SqlState::SYNTAX_ERROR.error("subquery must return only one column"));
-        };
+        let Rows { plan, columns } = self.subquery_rows(query)?;
+        let value = only_column(columns)?;
         let Typed { expr, kind, .. } = self.settle(value)?;
         let expr = match correlated_limit(&plan) {
             Some((LogicalPlan::Sort(sort), 1)) => {
                 self.summary(sort.input.as_ref().clone(), "first_value", expr, sort.expr.clone())?
             }
             Some((input, 1)) => self.summary(input.clone(), "first_value", expr, Vec::new())?,
-            _ if plan.max_rows().is_some_and(|rows| rows <= 1) || !is_correlated(&plan) => {
-                self.single_value(plan, expr)?
-            }
+            _ if has_one_row(&plan) || !is_correlated(&plan) => self.single_value(plan, expr)?,
             // The count is checked outside, where only the groups that an outer row asks for are seen.
             _ => {
                 let counted = self.copy_plan(&plan)?;
@@ -63,13 +59,12 @@ impl Analyzer<'_> {
     }
 
     /// The subquery `SELECT value FROM plan`.
-    fn single_value(&mut self, plan: LogicalPlan, value: Expr) -> Result<Expr> {
-        Ok(Expr::ScalarSubquery(subquery(projection(plan, vec![value.alias(self.fresh("subquery").name)])?)?))
+    pub(super) fn single_value(&mut self, plan: LogicalPlan, value: Expr) -> Result<Expr> {
+        Ok(Expr::ScalarSubquery(subquery(projection(plan, vec![value.alias(self.fresh("subquery").name)])?)))
     }
 
     /// The subquery `SELECT function(value ORDER BY keys) FROM plan`.
     fn summary(&mut self, plan: LogicalPlan, function: &str, value: Expr, keys: Vec<SortExpr>) -> Result<Expr> {
-        refuse_totals(&plan)?;
         let call = AggregateFunction::new_udf(stock::aggregate(function)?, vec![value], false, None, keys, None);
         let total = Aggregate::try_new(Arc::new(plan), Vec::new(), vec![Expr::AggregateFunction(call)]).translate()?;
         let output = Expr::from(total.schema.qualified_field(0));
@@ -96,9 +91,8 @@ impl Analyzer<'_> {
             _ => {}
         }
         if correlated && self.level.clause.is_filter {
-            refuse_totals(&plan)?;
             let plan = projection(plan, vec![lit(true).alias(self.fresh("exists").name)])?;
-            return Ok(Expr::Exists(Exists::new(subquery(plan)?, false)));
+            return Ok(Expr::Exists(Exists::new(subquery(plan), false)));
         }
         let plan = if correlated { plan } else { super::order::limited(plan, None, Some(1)) };
         Ok(self.summary(plan, "count", lit(1_i64), Vec::new())?.gt(lit(0_i64)))
@@ -114,7 +108,7 @@ impl Analyzer<'_> {
         wanted: Wanted,
     ) -> Result<Expr> {
         let sought = comparison_operator(operator).and_then(|test| if all { test.negate() } else { Some(test) });
-        let sought = sought.ok_or_else(|| SqlError::unsupported(format!("{operator} with ANY or ALL")))?;
+        let Some(sought) = sought else { return self.any_pattern(left, operator, right, all) };
         let found = match right {
             ast::Expr::Subquery(query) => return self.any_row(left, sought, query, all, wanted),
             ast::Expr::Array(array) if !array.elem.iter().any(|item| matches!(item, ast::Expr::Array(_))) => {
@@ -152,13 +146,12 @@ impl Analyzer<'_> {
             let total = Typed::of_kind(self.single_value(plan, expr)?, kind);
             return Ok(negate_if(negated, self.compare(left.remove(0), operator, total)?));
         }
-        refuse_totals(&plan)?;
         let one_equality = operator == Operator::Eq && left.len() == 1;
         let only_found = wanted == Wanted::Truth && !negated;
         if one_equality && only_found && self.level.clause.is_filter {
             let [left, right] = self.comparable(left.remove(0), operator, right.remove(0))?.map(equality_key);
             let plan = projection(plan, vec![right.alias(self.fresh("element").name)])?;
-            return Ok(Expr::InSubquery(InSubquery::new(Box::new(left), subquery(plan)?, false)));
+            return Ok(Expr::InSubquery(InSubquery::new(Box::new(left), subquery(plan), false)));
         }
         let inside = self.copy_row(&left)?.into_iter().map(|field| self.level.seen_from_inside(field));
         let test = self.compare_rows(inside.collect::<Result<_>>()?, operator, right.clone())?;
@@ -185,6 +178,13 @@ impl Analyzer<'_> {
     fn has_row_where(&mut self, plan: &LogicalPlan, test: Expr) -> Result<Expr> {
         let plan = self.copy_plan(plan)?;
         self.has_rows(filter(plan, test)?)
+    }
+}
+
+pub fn only_column(mut columns: Vec<(String, Typed)>) -> Result<Typed> {
+    match (columns.pop(), columns.pop()) {
+        (Some((_, value)), None) => Ok(value),
+        _ => Err(SqlState::SYNTAX_ERROR.error("subquery must return only one column")),
     }
 }
 

@@ -8,9 +8,13 @@ use super::typed::Typed;
 use crate::functions::array_build;
 use crate::functions::array_read;
 use crate::functions::cast::{Coercion, is_text};
+use crate::syntax::names::identifier;
 
 impl Analyzer<'_> {
     pub(super) fn subscripted(&mut self, root: &ast::Expr, chain: &[AccessExpr]) -> Result<Typed> {
+        if let (ast::Expr::Nested(row), [AccessExpr::Dot(ast::Expr::Identifier(field))]) = (root, chain) {
+            return self.field(row, &identifier(field));
+        }
         // The parser takes the `.tags` of `t.tags[1]` for a step like any other.
         let (mut name, mut subscripts) = (Vec::new(), Vec::new());
         if let ast::Expr::Identifier(first) = root {

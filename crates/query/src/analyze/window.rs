@@ -12,6 +12,7 @@ use datafusion::sql::sqlparser::ast::{self, NamedWindowExpr, WindowType};
 use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value};
 
 use super::call::{Call, undefined_function};
+use super::conditional::case;
 use super::namespace::{Clause, Computed};
 use super::order::sort_key;
 use super::typed::{Kind, Typed};
@@ -76,10 +77,23 @@ impl Analyzer<'_> {
             ("first_value" | "last_value", 1) | ("nth_value", 2) | ("lag" | "lead", 1..=3) => {
                 let count = (given.len() > 1).then(|| self.row_count(name, given.remove(1))).transpose()?;
                 let (mut arguments, kind) = self.unify(name, given)?;
-                refuse([(
-                    arguments.get(1).is_some_and(|default| default.as_literal().is_none()),
-                    "a default that is not a constant",
-                )])?;
+                if arguments.get(1).is_some_and(|default| default.as_literal().is_none())
+                    && let Some(Some(count)) = count
+                {
+                    let function = stock::window(name)?;
+                    let mut read = |value, of| {
+                        self.register_window(
+                            Arc::clone(&function).into(),
+                            vec![value, lit(count)],
+                            None,
+                            over.clone(),
+                            of,
+                        )
+                    };
+                    let (has_row, value) =
+                        (read(lit(true), DataType::Boolean), read(arguments.remove(0), kind.arrow()));
+                    return Ok(Typed::of_kind(case(vec![(has_row.is_not_null(), value)], arguments.pop()), kind));
+                }
                 match count {
                     Some(None) => return self.coerce_kind(Typed::untyped(None), kind),
                     Some(Some(..=0)) if name == "nth_value" => {
@@ -260,11 +274,22 @@ impl Analyzer<'_> {
         partition_by: Vec<Expr>,
         order_by: Vec<SortExpr>,
     ) -> Result<(LogicalPlan, Column)> {
-        let over = Over { partition_by, order_by, frame: WindowFrame::new(None) };
-        let (call, column) =
-            (over.call(stock::window("row_number")?.into(), Vec::new(), None), self.fresh("row_number"));
-        Ok((windows(plan, vec![Computed { call, column: column.clone(), data_type: DataType::UInt64 }])?, column))
+        let column = self.fresh("row_number");
+        Ok((with_row_numbers(plan, "row_number", &column, partition_by, order_by)?, column))
     }
+}
+
+/// `plan` with a column of `function`, which is one of [`RANKS`].
+pub fn with_row_numbers(
+    plan: LogicalPlan,
+    function: &str,
+    column: &Column,
+    partition_by: Vec<Expr>,
+    order_by: Vec<SortExpr>,
+) -> Result<LogicalPlan> {
+    let over = Over { partition_by, order_by, frame: WindowFrame::new(None) };
+    let call = over.call(stock::window(function)?.into(), Vec::new(), None);
+    windows(plan, vec![Computed { call, column: column.clone(), data_type: DataType::UInt64 }])
 }
 
 /// `plan` with a column for each of `calls`. Those with the same partitions and order share a pass.

@@ -41,10 +41,24 @@ const OVERLOADS: &[Overload] = &[
 ];
 
 /// The aggregates that take a value of any type, which the analyzer types itself.
-const GENERIC: &[&str] = &["count", "min", "max", "array_agg", "grouping"];
+const GENERIC: &[&str] = &[
+    "count",
+    "min",
+    "max",
+    "any_value",
+    "array_agg",
+    "grouping",
+    "json_agg",
+    "jsonb_agg",
+    "json_object_agg",
+    "jsonb_object_agg",
+];
+
+/// Those that take `WITHIN GROUP`.
+pub const ORDERED_SET: [&str; 3] = ["mode", "percentile_cont", "percentile_disc"];
 
 pub fn exists(name: &str) -> bool {
-    GENERIC.contains(&name) || OVERLOADS.iter().any(|overload| overload.name == name)
+    GENERIC.contains(&name) || ORDERED_SET.contains(&name) || OVERLOADS.iter().any(|overload| overload.name == name)
 }
 
 pub fn overload(name: &str, given: &[Option<SqlType>]) -> Option<&'static Overload> {

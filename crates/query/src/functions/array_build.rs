@@ -12,6 +12,13 @@ pub fn array_of(item: SqlType) -> SqlType {
     item.array().unwrap_or(item)
 }
 
+/// The array of one dimension that has these elements.
+pub fn flat<'a>(element: SqlType, values: impl IntoIterator<Item = Result<Value<'a>>>) -> Result<Value<'static>> {
+    let mut array = ArrayBuilder::new(element);
+    values.into_iter().try_for_each(|value| value.map(|value| array.push(&value)))?;
+    array.finish_flat()
+}
+
 /// `ARRAY[…]` of `count` items, at least one.
 pub fn of_items(item: SqlType, count: usize) -> Kernel {
     let body = Body::CellsWithNulls(|row| gather(row.kernel.arguments[0], row.cells));

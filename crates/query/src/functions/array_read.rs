@@ -13,6 +13,7 @@ pub fn function(name: &str, of: SqlType, more: usize) -> Option<Kernel> {
         ("array_lower", 1) => ("array_lower", &[Integer], Integer, Cells(|row| bound(row, |it| it.lower.into()))),
         ("array_upper", 1) => ("array_upper", &[Integer], Integer, Cells(|row| bound(row, Dimension::upper))),
         ("array_ndims", 0) => ("array_ndims", &[], Integer, Cells(depth)),
+        ("array_dims", 0) => ("array_dims", &[], Text, Cells(bounds)),
         ("cardinality", 0) => {
             ("cardinality", &[], Integer, Cells(|row| Ok(Value::Int(row.array(0).cardinality() as i64))))
         }
@@ -39,6 +40,15 @@ fn with_integers(of: SqlType, count: usize) -> Vec<SqlType> {
 
 fn bound(row: &Row<'_>, read: fn(Dimension) -> i64) -> Result<Value<'static>> {
     Ok(usize::try_from(row.int(1) - 1).ok().and_then(|at| row.array(0).dimensions().nth(at)).map(read).into())
+}
+
+fn bounds(row: &Row<'_>) -> Result<Value<'static>> {
+    Ok(row
+        .array(0)
+        .dimensions()
+        .map(|it| format!("[{}:{}]", it.lower, it.upper()))
+        .reduce(|all, next| all + &next)
+        .into())
 }
 
 fn depth(row: &Row<'_>) -> Result<Value<'static>> {

@@ -84,7 +84,7 @@ fn member<'a>(object: Json<'a>, key: &str, of: SqlType) -> Result<Option<Json<'a
     Ok(found)
 }
 
-fn is_scalar(json: Json<'_>) -> bool {
+pub fn is_scalar(json: Json<'_>) -> bool {
     !matches!(json.kind(), JsonKind::Array | JsonKind::Object)
 }
 

@@ -14,13 +14,16 @@ use datafusion::logical_expr::expr::ScalarFunction;
 use datafusion::logical_expr::{
     ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
-use tricklehouse_types::{ArrayReader, ColumnBuilder, ColumnReader, Json, Result, SqlType, Value, Zone};
+use tricklehouse_types::{ArrayReader, ColumnBuilder, ColumnReader, Json, Result, SqlError, SqlType, Value, Zone};
 
 use super::decimal::Exact;
 use super::float::one_nan;
 use crate::error::raise;
 
 pub type CellFunction = fn(&Row<'_>) -> Result<Value<'static>>;
+
+/// The values of the rows that one call makes, row after row.
+pub type Cells = Box<dyn Iterator<Item = Result<Value<'static>>> + Send>;
 
 /// How a kernel computes.
 #[derive(Clone, Copy, Debug)]
@@ -31,6 +34,8 @@ pub enum Body {
     CellsWithNulls(CellFunction),
     /// A column at a time, for the hot paths. NULL in gives NULL out here too.
     Columns(fn(&Kernel, &[ArrayRef]) -> Result<ArrayRef>),
+    /// Any number of rows for each. Such a kernel is run by [`Expand`](crate::expand::Expand), and is no expression.
+    Rows(fn(&Row<'_>) -> Result<Cells>),
 }
 
 #[derive(Debug)]
@@ -67,6 +72,20 @@ impl Row<'_> {
     /// The argument as a client sees it.
     pub fn shown(&self, at: usize) -> String {
         self.kernel.arguments[at].display_in(&self.cells[at], self.kernel.zone)
+    }
+
+    /// An argument that may be left out.
+    pub fn flag_or(&self, at: usize, default: bool) -> bool {
+        self.cells.get(at).map_or(default, |flag| *flag == Value::Boolean(true))
+    }
+
+    /// An argument that may be left out.
+    pub fn int_or(&self, at: usize, default: i64) -> i64 {
+        if at < self.cells.len() { self.int(at) } else { default }
+    }
+
+    pub fn is_null(&self, at: usize) -> bool {
+        self.cells.get(at).is_none_or(Value::is_null)
     }
 
     pub fn float(&self, at: usize) -> f64 {
@@ -141,6 +160,15 @@ impl Kernel {
         match self.body {
             Body::Columns(function) => function(self, columns),
             Body::Cells(function) | Body::CellsWithNulls(function) => self.by_cell(columns, function),
+            Body::Rows(_) => Err(SqlError::internal(format!("{} gives rows, not a value", self.name))),
+        }
+    }
+
+    /// The rows for these arguments. A NULL first argument gives none.
+    pub fn rows(&self, cells: &[Value<'_>]) -> Result<Cells> {
+        match self.body {
+            Body::Rows(function) if !cells[0].is_null() => function(&Row { kernel: self, cells }),
+            _ => Ok(Box::new(std::iter::empty())),
         }
     }
 

@@ -28,16 +28,10 @@ pub const OVERLOADS: &[Overload] = &[
         Ok(Value::Float(f64::from(i8::from(row.float(0) > 0.0) - i8::from(row.float(0) < 0.0))))
     }),
     own("div", &[Numeric, Numeric], Numeric, |row| row.exact(0).whole_quotient(row.exact(1))?.value(Numeric)),
-    own("sqrt", &[Double], Double, |row| match row.float(0) {
-        ..0.0 => Err(SqlState::INVALID_ARGUMENT_FOR_POWER.error("cannot take square root of a negative number")),
-        value => Ok(Value::Float(value.sqrt())),
-    }),
+    own("sqrt", &[Double], Double, |row| root(row.float(0)).map(Value::Float)),
     own("exp", &[Double], Double, |row| in_range(row, row.float(0).exp())),
     own("ln", &[Double], Double, |row| Ok(Value::Float(positive(row.float(0))?.ln()))),
     own("log", &[Double], Double, |row| Ok(Value::Float(positive(row.float(0))?.log10()))),
-    own("log", &[Double, Double], Double, |row| {
-        in_range(row, positive(row.float(1))?.log2() / positive(row.float(0))?.log2())
-    }),
     own("power", &[Double, Double], Double, power),
     own("asin", &[Double], Double, |row| in_domain(row, row.float(0).asin())),
     own("acos", &[Double], Double, |row| in_domain(row, row.float(0).acos())),
@@ -51,6 +45,25 @@ pub const OVERLOADS: &[Overload] = &[
     stock("radians", &[Double], Double),
     stock("pi", &[], Double),
     stock("random", &[], Double),
+    own("cot", &[Double], Double, |row| in_domain(row, row.float(0).tan().recip())),
+    own("sinh", &[Double], Double, |row| Ok(Value::Float(row.float(0).sinh()))),
+    own("cosh", &[Double], Double, |row| Ok(Value::Float(row.float(0).cosh()))),
+    own("tanh", &[Double], Double, |row| Ok(Value::Float(row.float(0).tanh()))),
+    own("min_scale", &[Numeric], Integer, |row| {
+        Ok(Value::Int(row.shown(0).split_once('.').map_or(0, |(_, places)| places.len() as i64)))
+    }),
+    own("trim_scale", &[Numeric], Numeric, |row| Ok(row.cells[0].clone().into_owned())),
+    own("width_bucket", &[Double, Double, Double, Integer], Integer, |row| {
+        let share = (row.float(0) - row.float(1)) / (row.float(2) - row.float(1));
+        let is_valid = !row.float(0).is_nan() && row.float(1).is_finite() && row.float(2).is_finite();
+        bucket(
+            (is_valid && row.float(1) != row.float(2)).then(|| (share * row.int(3) as f64).floor() as i64),
+            row.int(3),
+        )
+    }),
+    own("bitwise_not", &[SmallInt], SmallInt, |row| Ok(Value::Int(!row.int(0)))),
+    own("bitwise_not", &[Integer], Integer, |row| Ok(Value::Int(!row.int(0)))),
+    own("bitwise_not", &[BigInt], BigInt, |row| Ok(Value::Int(!row.int(0)))),
     stock("gcd", &[BigInt, BigInt], BigInt),
     stock("lcm", &[BigInt, BigInt], BigInt),
 ];
@@ -96,19 +109,40 @@ fn negated(row: &Row<'_>) -> Result<Value<'static>> {
     Exact::new(digits.wrapping_neg(), scale).value(row.kernel.result)
 }
 
+/// The bucket of a value that is past so many whole buckets, or `None` if the bounds make no range.
+pub fn bucket(passed: Option<i64>, buckets: i64) -> Result<Value<'static>> {
+    let refusal = match passed {
+        _ if buckets <= 0 => "count must be greater than zero",
+        None => "the bounds must be finite and differ, and the operand must be a number",
+        Some(passed) => return Exact::new((passed.clamp(-1, buckets) + 1).into(), 0).value(Integer),
+    };
+    Err(SqlState::INVALID_ARGUMENT_FOR_WIDTH_BUCKET.error(refusal))
+}
+
+pub fn root(value: f64) -> Result<f64> {
+    match value {
+        ..0.0 => Err(SqlState::INVALID_ARGUMENT_FOR_POWER.error("cannot take square root of a negative number")),
+        _ => Ok(value.sqrt()),
+    }
+}
+
 fn power(row: &Row<'_>) -> Result<Value<'static>> {
-    let (base, exponent) = (row.float(0), row.float(1));
+    check_power(row.float(0), row.float(1))?;
+    in_range(row, row.float(0).powf(row.float(1)))
+}
+
+pub fn check_power(base: f64, exponent: f64) -> Result<()> {
     let refusal = if base == 0.0 && exponent < 0.0 {
         "zero raised to a negative power is undefined"
     } else if base < 0.0 && exponent.is_finite() && exponent.fract() != 0.0 {
         "a negative number raised to a non-integer power yields a complex result"
     } else {
-        return in_range(row, base.powf(exponent));
+        return Ok(());
     };
     Err(SqlState::INVALID_ARGUMENT_FOR_POWER.error(refusal))
 }
 
-fn positive(value: f64) -> Result<f64> {
+pub fn positive(value: f64) -> Result<f64> {
     match value {
         0.0 => Err(SqlState::INVALID_ARGUMENT_FOR_LOGARITHM.error("cannot take logarithm of zero")),
         ..0.0 => Err(SqlState::INVALID_ARGUMENT_FOR_LOGARITHM.error("cannot take logarithm of a negative number")),

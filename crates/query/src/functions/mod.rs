@@ -7,6 +7,7 @@
 pub mod aggregate;
 pub mod arithmetic;
 pub mod array_build;
+pub mod array_edit;
 pub mod array_read;
 pub mod array_search;
 pub mod calendar;
@@ -19,11 +20,17 @@ pub mod fold;
 pub mod frame;
 pub mod gathered;
 pub mod json;
+pub mod json_build;
+pub mod json_edit;
 pub mod kernel;
 pub mod math;
 pub mod order;
+pub mod precise;
+pub mod quote;
+pub mod ranked;
 pub mod regexp;
-pub mod series;
+pub mod regexp_spelling;
+pub mod sets;
 pub mod stock;
 pub mod sum;
 pub mod template;
@@ -32,10 +39,10 @@ pub mod time;
 pub mod time_build;
 
 use datafusion::logical_expr::Expr;
-use tricklehouse_types::{Result, SqlType, Zone};
+use tricklehouse_types::{Result, SqlType, Value, Zone};
 
 use self::cast::{Coercion, rank};
-use self::kernel::{Body, CellFunction, Kernel};
+use self::kernel::{Body, CellFunction, Kernel, Row};
 
 const FAMILIES: &[&[Overload]] = &[
     math::OVERLOADS,
@@ -46,19 +53,18 @@ const FAMILIES: &[&[Overload]] = &[
     calendar::OVERLOADS,
     template::OVERLOADS,
     json::OVERLOADS,
+    json_edit::OVERLOADS,
+    precise::OVERLOADS,
+    quote::OVERLOADS,
 ];
 
 /// PostgreSQL's everyday functions that we lack. They are refused as such, and not as misspelt.
-pub const LACKING: &str = "format width_bucket percentile_disc mode unnest \
-    string_to_array regexp_match regexp_matches regexp_substr \
-    regexp_split_to_array regexp_split_to_table quote_ident quote_literal \
-    set_config nextval pg_sleep to_json to_jsonb json_agg jsonb_agg json_build_object jsonb_build_object \
-    json_build_array jsonb_build_array json_object_agg jsonb_object_agg row_to_json array_to_json json_each jsonb_each \
-    json_each_text jsonb_each_text json_array_elements jsonb_array_elements json_array_elements_text \
-    jsonb_array_elements_text json_object_keys jsonb_object_keys json_extract_path jsonb_extract_path \
-    json_extract_path_text jsonb_extract_path_text jsonb_set jsonb_insert jsonb_pretty jsonb_strip_nulls \
-    jsonb_path_query jsonb_path_query_first jsonb_path_exists array_append array_prepend array_cat array_remove \
-    array_replace array_position array_positions array_dims array_fill generate_subscripts";
+pub const LACKING: &str = "set_config nextval \
+    jsonb_path_query jsonb_path_query_array jsonb_path_query_first jsonb_path_exists jsonb_path_match \
+    json_populate_record jsonb_populate_record json_populate_recordset jsonb_populate_recordset \
+    to_tsvector to_tsquery plainto_tsquery current_time timeofday setseed normalize \
+    json_object jsonb_object jsonb_set_lax array_shuffle array_sample uuidv7 random_normal unistr casefold parse_ident \
+    sind cosd tand asind acosd atand atan2d asinh acosh atanh erf daterange tsrange tstzrange int4range int8range numrange";
 
 /// One signature of a function.
 pub struct Overload {
@@ -118,6 +124,24 @@ impl Overload {
     }
 }
 
+/// The function `name`, if it takes values of any type, and so many of them.
+pub fn of_any_type(name: &str, types: Vec<SqlType>) -> Option<Kernel> {
+    use Body::{Cells, CellsWithNulls};
+    let (name, result, body) = match (name, types.as_slice()) {
+        ("format", [first, ..]) if cast::is_text(*first) => ("format", SqlType::Text, CellsWithNulls(quote::format)),
+        ("quote_literal", [_]) => ("quote_literal", SqlType::Text, Cells(quote::literal)),
+        ("quote_nullable", [_]) => ("quote_nullable", SqlType::Text, CellsWithNulls(quote::literal)),
+        ("num_nulls", [_, ..]) => ("num_nulls", SqlType::Integer, CellsWithNulls(|row| count(row, true))),
+        ("num_nonnulls", [_, ..]) => ("num_nonnulls", SqlType::Integer, CellsWithNulls(|row| count(row, false))),
+        _ => return json_build::function(name, types),
+    };
+    Some(Kernel::new(name, types, result, body))
+}
+
+fn count(row: &Row<'_>, nulls: bool) -> Result<Value<'static>> {
+    Ok(Value::Int(row.cells.iter().filter(|cell| cell.is_null() == nulls).count() as i64))
+}
+
 /// The one name of a function that has several.
 pub fn usual_name(name: &str) -> &str {
     match name {
@@ -126,6 +150,10 @@ pub fn usual_name(name: &str) -> &str {
         "log10" => "log",
         "char_length" | "character_length" => "length",
         "substring" => "substr",
+        "jsonb_exists" => "?",
+        "jsonb_exists_any" => "?|",
+        "jsonb_exists_all" => "?&",
+        "uuidv4" => "gen_random_uuid",
         "every" => "bool_and",
         "stddev_samp" => "stddev",
         "variance" => "var_samp",

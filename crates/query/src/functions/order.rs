@@ -20,6 +20,16 @@ pub fn key(of: SqlType) -> Kernel {
     Kernel::new("order_key", vec![of], SqlType::Bytea, body)
 }
 
+/// Gives the key of a row whose fields are of these types.
+pub fn row_key(fields: Vec<SqlType>) -> Kernel {
+    let body = Body::CellsWithNulls(|row| {
+        let mut key = Vec::new();
+        row.cells.iter().zip(&row.kernel.arguments).try_for_each(|(field, of)| push(field, *of, &mut key))?;
+        Ok(Value::Bytes(key.into()))
+    });
+    Kernel::new("row_key", fields, SqlType::Bytea, body)
+}
+
 /// The key of a value of any type. NULL's is the greatest.
 pub fn key_of(value: &Value<'_>, sql_type: SqlType) -> Result<Vec<u8>> {
     let mut key = Vec::new();

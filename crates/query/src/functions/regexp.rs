@@ -5,20 +5,53 @@
 
 use std::cell::RefCell;
 
-use regex::{Captures, Regex};
+use datafusion::logical_expr::ScalarUDFImpl;
+use regex::{Captures, Match, Regex};
 use tricklehouse_types::SqlType::{Boolean, Integer, Text};
-use tricklehouse_types::{Result, SqlError, SqlState, Value};
+use tricklehouse_types::{Result, SqlState, SqlType, Value};
 
+use super::array_build::flat;
 use super::kernel::{Body, Kernel, Row};
+use super::regexp_spelling::{respelled, similar};
 use super::text::{MAX_BUILT_BYTES, too_long};
 use super::{Overload, own};
+use crate::meter;
+
+const TEXTS: SqlType = SqlType::TEXT_ARRAY;
 
 pub const OVERLOADS: &[Overload] = &[
     own("regexp_count", &[Text, Text], Integer, count),
+    own("regexp_count", &[Text, Text, Integer], Integer, count),
+    own("regexp_count", &[Text, Text, Integer, Text], Integer, count),
+    own("regexp_instr", &[Text, Text], Integer, position),
+    own("regexp_instr", &[Text, Text, Integer], Integer, position),
+    own("regexp_instr", &[Text, Text, Integer, Integer], Integer, position),
+    own("regexp_instr", &[Text, Text, Integer, Integer, Integer], Integer, position),
+    own("regexp_instr", &[Text, Text, Integer, Integer, Integer, Text], Integer, position),
+    own("regexp_instr", &[Text, Text, Integer, Integer, Integer, Text, Integer], Integer, position),
     own("regexp_like", &[Text, Text], Boolean, like),
     own("regexp_like", &[Text, Text, Text], Boolean, like),
+    own("regexp_match", &[Text, Text], TEXTS, first_match),
+    own("regexp_match", &[Text, Text, Text], TEXTS, first_match),
     own("regexp_replace", &[Text, Text, Text], Text, replace),
     own("regexp_replace", &[Text, Text, Text, Text], Text, replace),
+    own("regexp_replace", &[Text, Text, Text, Integer], Text, replace),
+    own("regexp_replace", &[Text, Text, Text, Integer, Integer], Text, replace),
+    own("regexp_replace", &[Text, Text, Text, Integer, Integer, Text], Text, replace),
+    own("regexp_split_to_array", &[Text, Text], TEXTS, |row| flat(Text, pieces(row)?.into_iter().map(Ok))),
+    own("regexp_split_to_array", &[Text, Text, Text], TEXTS, |row| flat(Text, pieces(row)?.into_iter().map(Ok))),
+    own("regexp_substr", &[Text, Text], Text, part),
+    own("regexp_substr", &[Text, Text, Integer], Text, part),
+    own("regexp_substr", &[Text, Text, Integer, Integer], Text, part),
+    own("regexp_substr", &[Text, Text, Integer, Integer, Text], Text, part),
+    own("regexp_substr", &[Text, Text, Integer, Integer, Text, Integer], Text, part),
+    // What keywords call.
+    own("substring_by_pattern", &[Text, Text], Text, |row| first_group(row.text(0), row.text(1))),
+    own("substring_by_pattern", &[Text, Text, Text], Text, |row| {
+        first_group(row.text(0), &similar(row.text(1), row.text(2))?)
+    }),
+    own("similar_to_escape", &[Text], Text, |row| Ok(similar(row.text(0), "\\")?.into())),
+    own("similar_to_escape", &[Text, Text], Text, |row| Ok(similar(row.text(0), row.text(1))?.into())),
 ];
 
 /// How many compiled patterns a thread keeps.
@@ -32,59 +65,6 @@ thread_local! {
 /// Respells a pattern for DataFusion's operators, which use the same engine.
 pub fn pattern() -> Kernel {
     Kernel::new("regexp_pattern", vec![Text], Text, Body::Cells(|row| Ok(respelled(row.text(0), "")?.into())))
-}
-
-fn respelled(pattern: &str, flags: &str) -> Result<String> {
-    let embedded = pattern.strip_prefix("(?").and_then(|rest| rest.split_once(')'));
-    let embedded = embedded.filter(|(flags, _)| flags.starts_with(char::is_alphabetic) && !flags.contains([':', '<']));
-    let (embedded, pattern) = embedded.unwrap_or(("", pattern));
-    let (mut case, mut spaced, mut quoted, mut stops_at_newline, mut by_line) = ("", false, false, false, false);
-    for flag in flags.chars().filter(|flag| *flag != 'g').chain(embedded.chars()) {
-        match flag {
-            'i' => case = "(?i)",
-            'c' => case = "(?-i)",
-            'x' | 't' => spaced = flag == 'x',
-            'q' => quoted = true,
-            'n' | 'm' | 'p' | 'w' | 's' => {
-                (stops_at_newline, by_line) = (matches!(flag, 'n' | 'm' | 'p'), matches!(flag, 'n' | 'm' | 'w'));
-            }
-            'b' | 'e' => return Err(SqlError::unsupported(format!("the regular expression option \"{flag}\""))),
-            _ => {
-                let message = format!("invalid regular expression option: \"{flag}\"");
-                return Err(SqlState::INVALID_PARAMETER_VALUE.error(message));
-            }
-        }
-    }
-    let mut spelled = case.to_owned();
-    if quoted {
-        return Ok(spelled + &regex::escape(pattern));
-    }
-    let modes = [(!stops_at_newline, "(?s)"), (by_line, "(?m)"), (spaced, "(?x)")];
-    spelled.extend(modes.into_iter().filter_map(|(set, mode)| set.then_some(mode)));
-    let mut letters = pattern.chars().peekable();
-    while let Some(letter) = letters.next() {
-        match letter {
-            '\\' => match letters.next() {
-                Some('b') => spelled.push_str(r"\x08"),
-                Some('B') => spelled.push_str(r"\\"),
-                Some('y') => spelled.push_str(r"\b"),
-                Some('Y') => spelled.push_str(r"\B"),
-                Some('m') => spelled.push_str(r"\b{start}"),
-                Some('M') => spelled.push_str(r"\b{end}"),
-                Some('Z') => spelled.push_str(r"\z"),
-                Some(plain @ ('<' | '>')) => spelled.push(plain),
-                other => spelled.extend(['\\'].into_iter().chain(other)),
-            },
-            '[' if stops_at_newline && letters.next_if_eq(&'^').is_some() => {
-                spelled.push_str(r"[^\n");
-                // These two stand for themselves only in the place that the newline has taken.
-                spelled
-                    .extend(letters.next_if(|first| "]-".contains(*first)).into_iter().flat_map(|first| ['\\', first]));
-            }
-            _ => spelled.push(letter),
-        }
-    }
-    Ok(spelled)
 }
 
 fn with_regex<T>(pattern: &str, flags: &str, work: impl FnOnce(&Regex) -> Result<T>) -> Result<T> {
@@ -107,8 +87,7 @@ fn with_regex<T>(pattern: &str, flags: &str, work: impl FnOnce(&Regex) -> Result
 }
 
 /// Unlike the crate's own search, this finds an empty match right after another match.
-fn matches<'a>(regex: &Regex, text: &'a str) -> impl Iterator<Item = Captures<'a>> {
-    let mut from = Some(0);
+fn matches<'a>(regex: &Regex, text: &'a str, mut from: Option<usize>) -> impl Iterator<Item = Captures<'a>> {
     std::iter::from_fn(move || {
         let groups = regex.captures_at(text, from?)?;
         let whole = groups.get_match();
@@ -120,22 +99,104 @@ fn matches<'a>(regex: &Regex, text: &'a str) -> impl Iterator<Item = Captures<'a
     })
 }
 
+/// An argument that must be at least `least`, which it is if it is left out.
+fn at_least(row: &Row<'_>, at: usize, name: &str, least: i64) -> Result<usize> {
+    match row.int_or(at, least) {
+        value if value >= least => Ok(value as usize),
+        value => {
+            Err(SqlState::INVALID_PARAMETER_VALUE.error(format!("invalid value for parameter \"{name}\": {value}")))
+        }
+    }
+}
+
+/// The byte at which the search starts, if the text is that long.
+fn start(row: &Row<'_>, at: usize) -> Result<Option<usize>> {
+    let starts = row.text(0).char_indices().map(|(at, _)| at);
+    Ok(starts.chain([row.text(0).len()]).nth(at_least(row, at, "start", 1)? - 1))
+}
+
+/// The flags of a function that takes no `g`.
+fn flags<'a>(row: &'a Row<'_>, at: usize) -> Result<&'a str> {
+    let message = || format!("{}() does not support the \"global\" option", row.kernel.name());
+    if row.text(at).contains('g') { Err(SqlState::INVALID_PARAMETER_VALUE.error(message())) } else { Ok(row.text(at)) }
+}
+
 fn count(row: &Row<'_>) -> Result<Value<'static>> {
-    with_regex(row.text(1), "", |regex| Ok(Value::Int(matches(regex, row.text(0)).count() as i64)))
+    with_regex(row.text(1), flags(row, 3)?, |regex| {
+        Ok(Value::Int(matches(regex, row.text(0), start(row, 2)?).count() as i64))
+    })
 }
 
 fn like(row: &Row<'_>) -> Result<Value<'static>> {
-    if row.text(2).contains('g') {
-        return Err(SqlState::INVALID_PARAMETER_VALUE.error("regexp_like() does not support the \"global\" option"));
-    }
-    with_regex(row.text(1), row.text(2), |regex| Ok(Value::Boolean(regex.is_match(row.text(0)))))
+    with_regex(row.text(1), flags(row, 2)?, |regex| Ok(Value::Boolean(regex.is_match(row.text(0)))))
 }
 
+/// The match that the third and fourth arguments choose, or the group of it that follows the flags.
+fn chosen<'a>(row: &'a Row<'_>, flags_at: usize) -> Result<Option<Match<'a>>> {
+    let (from, nth, group) = (start(row, 2)?, at_least(row, 3, "n", 1)?, at_least(row, flags_at + 1, "subexpr", 0)?);
+    with_regex(row.text(1), flags(row, flags_at)?, |regex| {
+        let group = if (group, regex.captures_len()) == (1, 1) { 0 } else { group };
+        Ok(matches(regex, row.text(0), from).nth(nth - 1).and_then(|groups| groups.get(group)))
+    })
+}
+
+fn part(row: &Row<'_>) -> Result<Value<'static>> {
+    Ok(chosen(row, 4)?.map(|found| found.as_str().to_owned()).into())
+}
+
+fn position(row: &Row<'_>) -> Result<Value<'static>> {
+    let wants_end = at_least(row, 4, "endoption", 0)? > 0;
+    let byte = chosen(row, 5)?.map(|found| if wants_end { found.end() } else { found.start() });
+    Ok(Value::Int(byte.map_or(0, |byte| row.text(0)[..byte].chars().count() as i64 + 1)))
+}
+
+/// The groups of a match, or the whole of it if the pattern has none.
+fn groups<'a>(found: &Captures<'a>) -> impl Iterator<Item = Value<'a>> {
+    found.iter().skip(usize::from(found.len() > 1)).map(|group| group.map(|it| it.as_str()).into())
+}
+
+fn first_group(text: &str, pattern: &str) -> Result<Value<'static>> {
+    with_regex(pattern, "", |regex| {
+        Ok(regex.captures(text).and_then(|found| groups(&found).next()).map_or(Value::Null, Value::into_owned))
+    })
+}
+
+fn first_match(row: &Row<'_>) -> Result<Value<'static>> {
+    flags(row, 2)?;
+    Ok(match_arrays(row)?.pop().unwrap_or(Value::Null))
+}
+
+/// An array of the groups of the first match, or with the flag `g` of each.
+pub fn match_arrays(row: &Row<'_>) -> Result<Vec<Value<'static>>> {
+    with_regex(row.text(1), row.text(2), |regex| {
+        let found = matches(regex, row.text(0), Some(0)).take(if row.text(2).contains('g') { usize::MAX } else { 1 });
+        meter::collect(found.map(|found| flat(Text, groups(&found).map(Ok))), row.kernel.name())
+    })
+}
+
+/// The text between the matches. An empty match counts only between two characters that no match has taken.
+pub fn pieces(row: &Row<'_>) -> Result<Vec<Value<'static>>> {
+    with_regex(row.text(1), flags(row, 2)?, |regex| {
+        let (text, mut copied) = (row.text(0), 0);
+        let found = matches(regex, text, Some(0)).map(|groups| groups.get_match().range());
+        let ends = found.filter(|found| found.start < text.len()).map(Some).chain([None]);
+        let pieces = ends.filter_map(|found| match found {
+            Some(found) => (found.end > copied).then(|| &text[std::mem::replace(&mut copied, found.end)..found.start]),
+            None => Some(&text[copied..]),
+        });
+        meter::collect(pieces.map(|piece| Ok(piece.to_owned().into())), row.kernel.name())
+    })
+}
+
+/// The flags come last. Before them may come where to start, and which match to replace, 0 being all.
 fn replace(row: &Row<'_>) -> Result<Value<'static>> {
-    let (text, flags) = (row.text(0), row.text(3));
+    let (text, is_placed) = (row.text(0), row.kernel.arguments.get(3) == Some(&Integer));
+    let (from, flags) = if is_placed { (start(row, 3)?, row.text(5)) } else { (Some(0), row.text(3)) };
+    let nth = if row.cells.len() > 4 { at_least(row, 4, "n", 0)? } else { usize::from(!flags.contains('g')) };
     with_regex(row.text(1), flags, |regex| {
         let (mut result, mut copied) = (String::new(), 0);
-        for groups in matches(regex, text).take(if flags.contains('g') { usize::MAX } else { 1 }) {
+        for groups in matches(regex, text, from).skip(nth.saturating_sub(1)).take(if nth == 0 { usize::MAX } else { 1 })
+        {
             result.push_str(&text[copied..groups.get_match().start()]);
             expand(row.text(2), &groups, &mut result)?;
             copied = groups.get_match().end();

@@ -4,10 +4,11 @@ use std::borrow::Cow;
 
 use datafusion::logical_expr::Expr;
 use tricklehouse_types::SqlType::{BigInt, Boolean, Bytea, Integer, Text};
-use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value};
+use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value, utf8};
 
+use super::array_build::flat;
 use super::kernel::{Body, Kernel, Row};
-use super::{Overload, own, stock};
+use super::{Overload, lenient, own, stock};
 
 /// The longest text that a function builds from a count. A failed allocation would end the process.
 pub const MAX_BUILT_BYTES: i64 = 256 << 20;
@@ -18,6 +19,10 @@ pub const OVERLOADS: &[Overload] = &[
     stock("btrim", &[Text], Text),
     stock("btrim", &[Text, Text], Text),
     own("chr", &[Integer], Text, character),
+    own("convert_from", &[Bytea, Text], Text, |row| Ok(in_utf8(row).and(utf8(row.bytes(0)))?.to_owned().into())),
+    own("convert_to", &[Text, Text], Bytea, |row| {
+        in_utf8(row).map(|()| Value::Bytes(row.text(0).as_bytes().to_vec().into()))
+    }),
     stock("decode", &[Text, Text], Bytea),
     stock("encode", &[Bytea, Text], Text),
     stock("initcap", &[Text], Text),
@@ -43,13 +48,28 @@ pub const OVERLOADS: &[Overload] = &[
     own("rpad", &[Text, Integer, Text], Text, |row| pad(row, row.text(2), false)),
     stock("rtrim", &[Text], Text),
     stock("rtrim", &[Text, Text], Text),
+    stock("sha224", &[Bytea], Bytea),
+    stock("sha384", &[Bytea], Bytea),
     stock("sha256", &[Bytea], Bytea),
     stock("sha512", &[Bytea], Bytea),
     stock("split_part", &[Text, Text, Integer], Text),
     stock("starts_with", &[Text, Text], Boolean),
+    lenient("string_to_array", &[Text, Text], SqlType::TEXT_ARRAY, to_array),
+    lenient("string_to_array", &[Text, Text, Text], SqlType::TEXT_ARRAY, to_array),
     stock("strpos", &[Text, Text], Integer),
     stock("substr", &[Text, Integer], Text),
     stock("substr", &[Text, Integer, Integer], Text),
+    own("substr", &[Bytea, Integer], Bytea, some_bytes),
+    own("substr", &[Bytea, Integer, Integer], Bytea, some_bytes),
+    own("get_byte", &[Bytea, Integer], Integer, |row| {
+        let byte = usize::try_from(row.int(1)).ok().and_then(|at| row.bytes(0).get(at));
+        byte.map(|byte| Value::Int((*byte).into()))
+            .ok_or_else(|| SqlState::ARRAY_SUBSCRIPT_ERROR.error(format!("index {} out of valid range", row.int(1))))
+    }),
+    own("to_bin", &[Integer], Text, |row| Ok(format!("{:b}", row.int(0) as i32).into())),
+    own("to_bin", &[BigInt], Text, |row| Ok(format!("{:b}", row.int(0)).into())),
+    own("to_oct", &[Integer], Text, |row| Ok(format!("{:o}", row.int(0) as i32).into())),
+    own("to_oct", &[BigInt], Text, |row| Ok(format!("{:o}", row.int(0)).into())),
     own("to_hex", &[Integer], Text, |row| Ok(format!("{:x}", row.int(0) as i32).into())),
     own("to_hex", &[BigInt], Text, |row| Ok(format!("{:x}", row.int(0)).into())),
     stock("translate", &[Text, Text, Text], Text),
@@ -82,6 +102,38 @@ pub fn metered_operands(operands: &mut [Expr]) {
         );
         *operand = spread.call(vec![operand.clone(), varying.clone()]);
     }
+}
+
+fn some_bytes(row: &Row<'_>) -> Result<Value<'static>> {
+    let (bytes, first, count) = (row.bytes(0), row.int(1) - 1, row.int_or(2, u32::MAX.into()));
+    if count < 0 {
+        return Err(SqlState::SUBSTRING_ERROR.error("negative substring length not allowed"));
+    }
+    let [from, to] = [first, first + count].map(|at| at.clamp(0, bytes.len() as i64) as usize);
+    Ok(Value::Bytes(bytes[from..to].to_vec().into()))
+}
+
+fn in_utf8(row: &Row<'_>) -> Result<()> {
+    match row.text(1).replace('-', "").eq_ignore_ascii_case("utf8") {
+        true => Ok(()),
+        false => Err(SqlError::unsupported(format!("the encoding {}", row.text(1)))),
+    }
+}
+
+/// The parts of a text between its separators, or its characters if the separator is NULL. A part that equals the
+/// third argument is NULL.
+pub fn pieces<'a>(row: &'a Row<'_>) -> impl Iterator<Item = Value<'a>> {
+    let (text, separator) = (row.text(0), row.text(1));
+    let parts: Box<dyn Iterator<Item = &str>> = match separator {
+        _ if text.is_empty() || row.is_null(1) => Box::new(text.split_inclusive(|_| true)),
+        "" => Box::new(std::iter::once(text)),
+        _ => Box::new(text.split(separator)),
+    };
+    parts.map(|part| Some(part).filter(|part| row.is_null(2) || *part != row.text(2)).into())
+}
+
+fn to_array(row: &Row<'_>) -> Result<Value<'static>> {
+    if row.is_null(0) { Ok(Value::Null) } else { flat(Text, pieces(row).map(Ok)) }
 }
 
 fn replace(row: &Row<'_>) -> Result<Value<'static>> {

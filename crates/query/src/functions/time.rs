@@ -53,14 +53,18 @@ pub const OVERLOADS: &[Overload] = &[
     own("subtract", &[Time, Time], Interval, |row| Span::new(0, 0, row.int(0) - row.int(1)).value()),
     own("subtract", &[Time, Interval], Time, |row| Ok(Span::of(row, 1).negated().around_the_clock(row.int(0)))),
     own("negate", &[Interval], Interval, |row| Span::of(row, 0).negated().value()),
-    own("multiply", &[Interval, Double], Interval, |row| Span::of(row, 0).scaled(|part| part * row.float(1))),
-    own("multiply", &[Double, Interval], Interval, |row| Span::of(row, 1).scaled(|part| part * row.float(0))),
+    own("multiply", &[Interval, Double], Interval, |row| Span::of(row, 0).scaled(|part| part * row.float(1))?.value()),
+    own("multiply", &[Double, Interval], Interval, |row| Span::of(row, 1).scaled(|part| part * row.float(0))?.value()),
     own("divide", &[Interval, Double], Interval, |row| match row.float(1) {
         0.0 => Err(division_by_zero()),
-        divisor => Span::of(row, 0).scaled(|part| part / divisor),
+        divisor => Span::of(row, 0).scaled(|part| part / divisor)?.value(),
     }),
     own("add", &[Date, Time], Timestamp, |row| on_day(row.int(0), row.int(1))),
     own("add", &[Time, Date], Timestamp, |row| on_day(row.int(1), row.int(0))),
+    own("date_add", &[TimestampTz, Interval], TimestampTz, |row| stepped(row, Span::of(row, 1))),
+    own("date_add", &[TimestampTz, Interval, Text], TimestampTz, |row| stepped(row, Span::of(row, 1))),
+    own("date_subtract", &[TimestampTz, Interval], TimestampTz, |row| stepped(row, Span::of(row, 1).negated())),
+    own("date_subtract", &[TimestampTz, Interval, Text], TimestampTz, |row| stepped(row, Span::of(row, 1).negated())),
     own("age", &[TimestampTz, TimestampTz], Interval, age),
     own("age", &[Timestamp, Timestamp], Interval, age),
     own("justify_hours", &[Interval], Interval, |row| Span::of(row, 0).hours_justified().value()),
@@ -150,11 +154,11 @@ impl Span {
         days.hours_justified().days_justified()
     }
 
-    fn plus(self, other: Self) -> Self {
+    pub fn plus(self, other: Self) -> Self {
         Self::new(self.months + other.months, self.days + other.days, self.micros + other.micros)
     }
 
-    fn negated(self) -> Self {
+    pub fn negated(self) -> Self {
         Self::new(-self.months, -self.days, -self.micros)
     }
 
@@ -163,7 +167,7 @@ impl Span {
     }
 
     /// Scales each field. A fraction of a month becomes days, and a fraction of a day becomes time.
-    fn scaled(self, scale: impl Fn(f64) -> f64) -> Result<Value<'static>> {
+    pub fn scaled(self, scale: impl Fn(f64) -> f64) -> Result<Self> {
         let settled = |value: f64| (value * 1e6).round() / 1e6;
         let (months, days) = (scale(self.months as f64), scale(self.days as f64));
         let month_days = settled(months.fract() * DAYS_PER_MONTH as f64);
@@ -173,7 +177,7 @@ impl Span {
         if !micros.is_finite() {
             return Err(out_of_range(Interval));
         }
-        Self::new(months as i64, (days.trunc() + month_days.trunc() + carried) as i64, micros as i64).value()
+        Ok(Self::new(months as i64, (days.trunc() + month_days.trunc() + carried) as i64, micros as i64))
     }
 }
 
@@ -244,6 +248,10 @@ fn carried(large: i64, small: i64, small_per_large: i64) -> (i64, i64) {
     let (total, each) =
         (i128::from(large) * i128::from(small_per_large) + i128::from(small), i128::from(small_per_large));
     ((total / each) as i64, (total % each) as i64)
+}
+
+fn stepped(row: &Row<'_>, step: Span) -> Result<Value<'static>> {
+    step.after(row.int(0), if row.cells.len() > 2 { Zone::parse(row.text(2))? } else { row.zone(0) }).map(Value::Int)
 }
 
 fn on_day(days: i64, time: i64) -> Result<Value<'static>> {

@@ -6,16 +6,17 @@
 //! | `-2 ^ 2` | `-(2 ^ 2)` | `(-2) ^ 2` |
 //! | `~ 1 + 2` | `(~ 1) + 2` | `~ (1 + 2)` |
 //! | `a ISNULL` | `a AS isnull` | `a IS NULL` |
+//! | `a BETWEEN SYMMETRIC b AND c` | an error | the keyword, as a prefix of `b` |
 //!
 //! It also leaves out expressions as the names of arguments, for which each nested call would be parsed twice.
 
 use std::any::TypeId;
 
-use datafusion::sql::sqlparser::ast::{Expr, UnaryOperator};
+use datafusion::sql::sqlparser::ast::{Expr, Ident, UnaryOperator};
 use datafusion::sql::sqlparser::dialect::{Dialect, PostgreSqlDialect, Precedence};
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
-use datafusion::sql::sqlparser::tokenizer::Token;
+use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
 const STOCK: PostgreSqlDialect = PostgreSqlDialect {};
 
@@ -50,10 +51,19 @@ impl Dialect for Grammar {
     }
 
     fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
-        if is_at_isnull(parser) { Some(Ok(self.prec_value(Precedence::Is))) } else { STOCK.get_next_precedence(parser) }
+        if is_at_word(parser, "isnull") {
+            Some(Ok(self.prec_value(Precedence::Is)))
+        } else {
+            STOCK.get_next_precedence(parser)
+        }
     }
 
     fn parse_prefix(&self, parser: &mut Parser) -> Option<Result<Expr, ParserError>> {
+        if is_at_word(parser, "symmetric") || is_at_word(parser, "asymmetric") {
+            let prefix = Ident::new(parser.next_token().to_string());
+            let bound = parser.parse_subexpr(self.prec_value(Precedence::Between));
+            return Some(bound.map(|bound| Expr::Prefixed { prefix, value: Box::new(bound) }));
+        }
         let (op, binds) = match parser.peek_token_ref().token {
             Token::Minus => (UnaryOperator::Minus, Precedence::Caret),
             Token::Plus => (UnaryOperator::Plus, Precedence::Caret),
@@ -72,7 +82,7 @@ impl Dialect for Grammar {
         let compare = match () {
             () if parser.parse_keywords(&[IS, DISTINCT, FROM]) => Some(Expr::IsDistinctFrom as fn(_, _) -> _),
             () if parser.parse_keywords(&[IS, NOT, DISTINCT, FROM]) => Some(Expr::IsNotDistinctFrom as _),
-            () if is_at_isnull(parser) => {
+            () if is_at_word(parser, "isnull") => {
                 parser.advance_token();
                 None
             }
@@ -90,7 +100,38 @@ impl Dialect for Grammar {
     }
 }
 
-fn is_at_isnull(parser: &Parser) -> bool {
+fn is_at_word(parser: &Parser, wanted: &str) -> bool {
     let token = &parser.peek_token_ref().token;
-    matches!(token, Token::Word(word) if word.quote_style.is_none() && word.value.eq_ignore_ascii_case("isnull"))
+    matches!(token, Token::Word(word) if word.quote_style.is_none() && word.value.eq_ignore_ascii_case(wanted))
+}
+
+/// Spells the query `TABLE t` as `SELECT * FROM t`, since `sqlparser` drops the tokens after it.
+pub fn spell_out(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+    use Keyword::{ALL, AS, DISTINCT, EXCEPT, EXPLAIN, FROM, INTERSECT, TABLE, UNION};
+    let keyword = |token: &Token| if let Token::Word(word) = token { Some(word.keyword) } else { None };
+    if !tokens.iter().any(|it| keyword(&it.token) == Some(TABLE)) {
+        return tokens;
+    }
+    let is_solid = |it: &&TokenWithSpan| !matches!(it.token, Token::Whitespace(_));
+    let mut spelled = Vec::with_capacity(tokens.len());
+    for (at, token) in tokens.iter().enumerate() {
+        let may_start = |before: &TokenWithSpan| {
+            matches!(before.token, Token::SemiColon | Token::LParen | Token::RParen)
+                || matches!(keyword(&before.token), Some(ALL | AS | DISTINCT | EXCEPT | EXPLAIN | INTERSECT | UNION))
+        };
+        let is_query = keyword(&token.token) == Some(TABLE)
+            && tokens[..at].iter().rfind(is_solid).is_none_or(may_start)
+            && tokens[at + 1..]
+                .iter()
+                .find(is_solid)
+                .and_then(|next| keyword(&next.token))
+                .is_some_and(|next| next != FROM);
+        if is_query {
+            let words = [Token::make_keyword("SELECT"), Token::Mul, Token::make_keyword("FROM")];
+            spelled.extend(words.map(|word| TokenWithSpan::new(word, token.span)));
+        } else {
+            spelled.push(token.clone());
+        }
+    }
+    spelled
 }

@@ -48,6 +48,7 @@ fn own_name(expr: &Expr) -> Option<String> {
         Expr::Subquery(query) => return first_column(&query.body),
         Expr::Exists { negated: false, .. } => "exists",
         Expr::Array(_) => "array",
+        Expr::Tuple(_) => "row",
         Expr::BinaryOp { op: ast::BinaryOperator::Overlaps, .. } => "overlaps",
         Expr::Extract { .. } => "extract",
         Expr::Ceil { .. } => "ceil",

@@ -58,7 +58,7 @@ pub fn cast_type(data_type: &DataType) -> Result<(SqlType, Option<u64>)> {
 }
 
 /// A type by its name in PostgreSQL's catalog, which is how a quoted or qualified one is written.
-fn named(name: &str) -> Result<SqlType> {
+pub fn named(name: &str) -> Result<SqlType> {
     Ok(match name {
         "bool" => SqlType::Boolean,
         "int2" => SqlType::SmallInt,

@@ -93,6 +93,21 @@ fn templates_and_calendars_give_what_postgresql_gives() {
 }
 
 #[test]
+fn text_numbers_documents_and_arrays_are_built_as_in_postgresql() {
+    check(include_str!("cases/building.sql"));
+}
+
+#[test]
+fn functions_give_the_rows_that_they_give_in_postgresql() {
+    check(include_str!("cases/sets.sql"));
+}
+
+#[test]
+fn a_correlated_subquery_of_any_shape_has_the_answer_of_postgresql() {
+    check(include_str!("cases/correlated.sql"));
+}
+
+#[test]
 fn infinite_dates_behave_as_in_postgresql() {
     check(include_str!("cases/infinity.sql"));
 }
@@ -151,19 +166,10 @@ fn a_shape_that_would_get_a_wrong_answer_is_refused() {
         "WITH q AS (SELECT random() r) SELECT a.r = b.r FROM q a, q b",
         "WITH q AS (SELECT (SELECT random()) r), p AS (SELECT * FROM q) SELECT * FROM p, q",
         "WITH RECURSIVE q AS (SELECT random() r), t AS (SELECT 1 n UNION SELECT 2 FROM t, q) SELECT * FROM t",
-        "SELECT (SELECT sum(c) FROM (SELECT count(*) c FROM j b WHERE b.y = a.y + 1) q) FROM j a",
-        "SELECT * FROM j a, LATERAL (SELECT c FROM j, (SELECT count(*) c FROM j b WHERE b.y = a.y + 1) q) l",
-        "SELECT 1 FROM j a WHERE EXISTS (SELECT FROM j b WHERE EXISTS (SELECT FROM j c WHERE c.y = a.y AND c.y = b.y))",
-        "SELECT 1 FROM j a WHERE y IN (SELECT y FROM j b WHERE y IN (SELECT y FROM j c WHERE c.y = a.y))",
-        "SELECT 1 FROM j a WHERE EXISTS (SELECT 1 FROM j b LEFT JOIN j c ON c.y = a.y WHERE b.y = a.y)",
-        "SELECT 1 FROM j a WHERE EXISTS (SELECT y FROM j b WHERE b.y = a.y EXCEPT SELECT 2)",
+        "SELECT * FROM (SELECT random() r FROM j) a, LATERAL (SELECT y FROM j WHERE y > a.r LIMIT 2) l",
+        "SELECT * FROM j a, LATERAL (SELECT count(*) FROM j b WHERE b.y = a.y GROUP BY ROLLUP (x)) l",
         "SELECT coalesce(nullif(random(), 0.5), y + 1) FROM j",
         "SELECT j FROM j",
-        "SELECT '{}'::jsonb || '{}'",
-        "SELECT '{}'::jsonb - 'a'",
-        "SELECT ARRAY['a'] || 'b'",
-        "SELECT greatest(ARRAY[y], '{-1}') FROM j",
-        "SELECT array_agg(DISTINCT y::text::jsonb) FROM j",
         "WITH RECURSIVE t(b) AS (SELECT '1.0'::jsonb UNION SELECT '1' FROM t) SELECT * FROM t",
         "SELECT count(*) OVER (ORDER BY date 'infinity' + y RANGE '1 day' PRECEDING) FROM j",
         "SELECT extract(year FROM date 'infinity')",

@@ -140,7 +140,7 @@ impl Fixture {
 fn parser(sql: &str) -> Result<Parser<'static>> {
     let tokens = Tokenizer::new(&Grammar, sql).tokenize_with_location().unwrap();
     check_size(&tokens)?;
-    Ok(Parser::new(&Grammar).with_tokens_with_locations(tokens))
+    Ok(Parser::new(&Grammar).with_tokens_with_locations(spell_out(tokens)))
 }
 
 pub fn parse(sql: &str) -> Result<ast::Query> {

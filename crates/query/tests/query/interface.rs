@@ -157,13 +157,8 @@ fn what_would_be_ignored_is_refused() {
         "SELECT * FROM (SELECT * FROM sales FOR SHARE) s",
         "SELECT * FROM sales TABLESAMPLE BERNOULLI (10)",
         "SELECT * INTO other FROM sales",
-        "SELECT * FROM sales ORDER BY id FETCH FIRST 1 ROW WITH TIES",
-        "SELECT * FROM generate_series(1, 2) WITH ORDINALITY",
         "SELECT code COLLATE \"de_DE\" FROM sales",
-        "SELECT * FROM sales s WHERE id IN (SELECT id FROM sales WHERE day > s.day LIMIT 2)",
-        "SELECT * FROM sales s WHERE 1 IN (SELECT rank() OVER (ORDER BY id) FROM sales WHERE day = s.day)",
         "SELECT (SELECT sum(s.id)) FROM sales s",
-        "SELECT (SELECT max(id) FROM sales WHERE day < s.day) FROM sales s",
         "WITH gone AS (DELETE FROM sales RETURNING *) SELECT * FROM gone",
     ] {
         assert_eq!(fixture.try_rows(sql).unwrap_err().state().code(), "0A000", "{sql}");

@@ -5,7 +5,7 @@ use std::fmt;
 use tricklehouse_query::sqlparser::ast::{Expr, Query, VisitMut};
 use tricklehouse_query::sqlparser::parser::{Parser, ParserError};
 use tricklehouse_query::sqlparser::tokenizer::{Location, Token, Tokenizer};
-use tricklehouse_query::{Grammar, check_size, identifier, make_shallow};
+use tricklehouse_query::{Grammar, check_size, identifier, make_shallow, spell_out};
 use tricklehouse_types::{Result, SqlError, SqlState};
 
 /// PostgreSQL's words that cannot be a name unless they are quoted.
@@ -18,8 +18,15 @@ const RESERVED: &str = "all analyse analyze and any array as asc asymmetric both
 
 /// Clauses of PostgreSQL's queries that `sqlparser` takes for bad syntax.
 const UNREADABLE: &[&str] = &[
-    "BETWEEN SYMMETRIC",
     "GROUP BY DISTINCT",
+    "ROWS FROM",
+    "VARIADIC",
+    "IS JSON",
+    "IS NOT JSON",
+    "AT LOCAL",
+    "CYCLE",
+    "SEARCH DEPTH FIRST",
+    "SEARCH BREADTH FIRST",
     "USING <",
     "USING >",
     "EXCLUDE CURRENT ROW",
@@ -74,7 +81,7 @@ impl Words {
         }
         let tokens = Tokenizer::new(&Grammar, sql).tokenize_with_location().map_err(|error| translate(error.into()))?;
         check_size(&tokens)?;
-        Ok(Self(Parser::new(&Grammar).with_tokens_with_locations(tokens), sql.into()))
+        Ok(Self(Parser::new(&Grammar).with_tokens_with_locations(spell_out(tokens)), sql.into()))
     }
 
     /// Lets `sqlparser` read something.
