@@ -76,6 +76,11 @@ impl Analyzer<'_> {
                 Typed::new(self.integer_sum(arguments.remove(0), feed)?, SqlType::BigInt)
             }
             ("sum", 1) if is_exact => self.exact_sum(arguments.remove(0), feed)?,
+            ("sum", 1) if first == Some(SqlType::Real) => {
+                let value = self.coerce(arguments.remove(0), SqlType::Double, Coercion::Implicit)?;
+                let total = self.float_sum(value, feed)?;
+                Typed::new(self.coerce(total, SqlType::Real, Coercion::Assignment)?, SqlType::Real)
+            }
             ("avg", 1) if is_exact => {
                 let counted = self.copy(&arguments[0])?.expr;
                 let total = self.exact_sum(arguments.remove(0), feed.clone())?;

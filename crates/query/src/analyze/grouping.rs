@@ -9,6 +9,7 @@ use datafusion::logical_expr::{Aggregate, Expr, GroupingSet, LogicalPlan, lit};
 use datafusion::sql::sqlparser::ast::{self, GroupByExpr};
 use tricklehouse_types::{Result, SqlError, SqlState};
 
+use super::call::plain_arguments;
 use super::compare::grouping_key;
 use super::conditional::case;
 use super::correlation::has_subquery;
@@ -18,7 +19,7 @@ use super::typed::Typed;
 use super::{Analyzer, extend, refuse};
 use crate::error::{Translate, raise};
 use crate::functions::stock;
-use crate::syntax::names::identifier;
+use crate::syntax::names::{built_in, identifier};
 
 const MAX_SETS: usize = 4096;
 
@@ -81,27 +82,40 @@ impl Analyzer<'_> {
         };
         let mut grouping = Grouping::default();
         for item in items {
-            let mut lists = |lists: &[Vec<ast::Expr>]| -> Result<Sets> {
-                lists
-                    .iter()
-                    .map(|list| list.iter().map(|key| self.group_key(key, outputs, &mut grouping)).collect())
-                    .collect()
-            };
-            let sets = match item {
-                ast::Expr::GroupingSets(sets) => lists(sets)?,
-                ast::Expr::Rollup(steps) => {
-                    let steps = lists(steps)?;
-                    (0..=steps.len()).rev().map(|kept| steps[..kept].concat()).collect()
-                }
-                ast::Expr::Cube(steps) => lists(steps)?
-                    .into_iter()
-                    .try_fold(vec![Vec::new()], |sets, step| product(&sets, &[step, Vec::new()]))?,
-                ast::Expr::Tuple(keys) => lists(std::slice::from_ref(keys))?,
-                _ => vec![vec![self.group_key(item, outputs, &mut grouping)?]],
-            };
+            let sets = self.grouping_sets(item, outputs, &mut grouping)?;
             grouping.sets = product(&grouping.sets, &sets)?;
         }
         Ok((!items.is_empty()).then_some(grouping))
+    }
+
+    #[recursive::recursive]
+    fn grouping_sets(
+        &mut self,
+        item: &ast::Expr,
+        outputs: &[(String, Typed)],
+        grouping: &mut Grouping,
+    ) -> Result<Sets> {
+        let mut lists = |lists: &[Vec<ast::Expr>]| -> Result<Sets> {
+            lists.iter().map(|list| list.iter().map(|key| self.group_key(key, outputs, grouping)).collect()).collect()
+        };
+        Ok(match item {
+            ast::Expr::GroupingSets(members) => {
+                let mut sets = Vec::new();
+                for member in members {
+                    sets.extend(self.grouping_sets(&as_set(member)?, outputs, grouping)?);
+                }
+                sets
+            }
+            ast::Expr::Rollup(steps) => {
+                let steps = lists(steps)?;
+                (0..=steps.len()).rev().map(|kept| steps[..kept].concat()).collect()
+            }
+            ast::Expr::Cube(steps) => lists(steps)?
+                .into_iter()
+                .try_fold(vec![Vec::new()], |sets, step| product(&sets, &[step, Vec::new()]))?,
+            ast::Expr::Tuple(keys) => lists(std::slice::from_ref(keys))?,
+            _ => vec![vec![self.group_key(item, outputs, grouping)?]],
+        })
     }
 
     fn group_key(&mut self, key: &ast::Expr, outputs: &[(String, Typed)], grouping: &mut Grouping) -> Result<usize> {
@@ -211,6 +225,18 @@ impl Analyzer<'_> {
         grouping.keys.push((expr, column.clone()));
         Ok(())
     }
+}
+
+/// A member of `GROUPING SETS`, where the parser takes `ROLLUP` and `CUBE` for calls.
+fn as_set(member: &[ast::Expr]) -> Result<ast::Expr> {
+    if let [ast::Expr::Function(ast::Function { name, args: ast::FunctionArguments::List(list), .. })] = member
+        && let name @ ("rollup" | "cube") = built_in(name)?.as_str()
+    {
+        let step = |step: &ast::Expr| if let ast::Expr::Tuple(keys) = step { keys.clone() } else { vec![step.clone()] };
+        let steps = plain_arguments(&list.args)?.into_iter().map(step).collect();
+        return Ok(if name == "cube" { ast::Expr::Cube(steps) } else { ast::Expr::Rollup(steps) });
+    }
+    Ok(ast::Expr::Tuple(member.to_vec()))
 }
 
 /// Each set of `left` together with each set of `right`.

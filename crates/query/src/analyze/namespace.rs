@@ -143,6 +143,8 @@ pub struct Level {
     pub hoisted: Vec<Expr>,
     /// The order in which a subquery in `FROM` gives its rows.
     pub input_order: Vec<SortExpr>,
+    /// The `array_agg` that is being analyzed goes straight into a document, so it may gather rows as `json`.
+    pub wants_json: bool,
     pub named_windows: Vec<ast::NamedWindowDefinition>,
 }
 

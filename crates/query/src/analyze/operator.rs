@@ -24,6 +24,7 @@ impl Analyzer<'_> {
                 let (left, right) = (self.boolean(name, left)?, self.boolean(name, right)?);
                 self.connect(left, connective, right).map(Typed::boolean)
             }
+            (BinaryOperator::PGCustomBinaryOperator(name), _) => self.binary(left, &built_in_operator(name)?, right),
             (BinaryOperator::Overlaps, _) => self.overlaps(left, right),
             (_, Some(comparison)) => self.comparison(left, comparison, right).map(Typed::boolean),
             _ => {
@@ -143,6 +144,36 @@ impl Analyzer<'_> {
             (self.coerce(left, common, Coercion::Implicit)?, self.coerce(right, common, Coercion::Implicit)?);
         Ok(Some(Typed::new(binary_expr(left, operator, right), common)))
     }
+}
+
+/// What `OPERATOR(pg_catalog.~)` names.
+fn built_in_operator(name: &[String]) -> Result<BinaryOperator> {
+    use BinaryOperator::*;
+    let known = [
+        Eq,
+        NotEq,
+        Lt,
+        LtEq,
+        Gt,
+        GtEq,
+        Plus,
+        Minus,
+        Multiply,
+        Divide,
+        Modulo,
+        StringConcat,
+        PGRegexMatch,
+        PGRegexIMatch,
+        PGRegexNotMatch,
+        PGRegexNotIMatch,
+        PGLikeMatch,
+        PGILikeMatch,
+        PGNotLikeMatch,
+        PGNotILikeMatch,
+    ];
+    let name = name.join(".");
+    let found = known.into_iter().find(|operator| operator.to_string() == name.trim_start_matches("pg_catalog."));
+    found.ok_or_else(|| SqlError::unsupported(format!("the operator {name}")))
 }
 
 pub fn undefined_operator(left: impl Display, operator: impl Display, right: Kind) -> SqlError {

@@ -6,6 +6,7 @@ use datafusion::sql::sqlparser::ast::{self, BinaryOperator};
 use tricklehouse_types::{ArrayReader, Result, SqlError, SqlType};
 
 use super::compare::{all, any};
+use super::correlation::has_subquery;
 use super::operator::undefined_operator;
 use super::typed::{Kind, Typed};
 use super::{Analyzer, literal};
@@ -55,6 +56,7 @@ impl Analyzer<'_> {
         every: bool,
     ) -> Result<Expr> {
         let (value, patterns) = (self.expression(value)?, self.expression(patterns)?);
+        super::refuse([(has_subquery(&patterns.expr), "ANY or ALL of a subquery's patterns")])?;
         let patterns = self.coerce(patterns, SqlType::TEXT_ARRAY, Coercion::Implicit)?;
         let held = match patterns.as_literal() {
             Some(ScalarValue::BinaryView(Some(held))) => held,

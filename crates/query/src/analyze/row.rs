@@ -107,16 +107,21 @@ impl Analyzer<'_> {
         name: &str,
         exprs: impl IntoIterator<Item = &'e ast::Expr>,
     ) -> Result<Vec<Typed>> {
-        if name != "count" && !json_build::takes_rows(name) {
+        let gathers_json = name == "array_agg" && std::mem::take(&mut self.level.wants_json);
+        if name != "count" && !gathers_json && !json_build::takes_rows(name) {
             return self.expressions(exprs);
         }
-        let argument = |expr| match self.whole_row(expr)? {
+        let argument = |expr: &ast::Expr| match self.whole_row(expr)? {
             Some(WholeRow { fields, present }) if name != "count" => {
                 let named = fields.into_iter().flat_map(|(name, value)| [Typed::untyped(Some(name)), value]);
                 self.of_fields(json_build::of_row, named.collect(), present)
             }
             Some(row) => self.of_row(order::row_key, row),
-            None => self.expression(expr),
+            None => {
+                let is_gathered = matches!(expr, ast::Expr::Function(call) if built_in(&call.name)? == "array_agg");
+                self.level.wants_json = is_gathered && name != "count";
+                self.expression(expr)
+            }
         };
         exprs.into_iter().map(argument).collect()
     }

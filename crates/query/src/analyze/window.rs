@@ -59,6 +59,7 @@ impl Over {
 impl Analyzer<'_> {
     pub(super) fn window_function(&mut self, call: &Call<'_>) -> Result<Typed> {
         let name = call.name;
+        refuse([(!call.within_group.is_empty(), &format!("{name} with WITHIN GROUP"))])?;
         let over = call.over.ok_or_else(|| {
             SqlState::WRONG_OBJECT_TYPE.error(format!("window function {name} requires an OVER clause"))
         })?;

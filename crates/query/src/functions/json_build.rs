@@ -13,7 +13,7 @@ const JSON: SqlType = SqlType::Json;
 /// Whether the function or aggregate `name` takes a whole row, which it is given as `json`.
 pub fn takes_rows(name: &str) -> bool {
     let of_family = name.strip_prefix("jsonb_").or(name.strip_prefix("json_"));
-    matches!(name, "to_json" | "to_jsonb" | "row_to_json")
+    matches!(name, "to_json" | "to_jsonb" | "row_to_json" | "array_to_json")
         || matches!(of_family, Some("build_object" | "build_array" | "agg" | "object_agg"))
 }
 

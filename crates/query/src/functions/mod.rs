@@ -10,6 +10,7 @@ pub mod array_build;
 pub mod array_edit;
 pub mod array_read;
 pub mod array_search;
+pub mod bytes;
 pub mod calendar;
 pub mod cast;
 pub mod decimal;
@@ -47,6 +48,7 @@ use self::kernel::{Body, CellFunction, Kernel, Row};
 const FAMILIES: &[&[Overload]] = &[
     math::OVERLOADS,
     text::OVERLOADS,
+    bytes::OVERLOADS,
     regexp::OVERLOADS,
     time::OVERLOADS,
     time_build::OVERLOADS,

@@ -29,7 +29,7 @@ pub fn respelled(pattern: &str, flags: &str) -> Result<String> {
     }
     let modes = [(!stops_at_newline, "(?s)"), (by_line, "(?m)"), (spaced, "(?x)")];
     spelled.extend(modes.into_iter().filter_map(|(set, mode)| set.then_some(mode)));
-    let mut letters = pattern.chars().peekable();
+    let (mut letters, mut in_class) = (pattern.chars().peekable(), false);
     while let Some(letter) = letters.next() {
         match letter {
             '\\' => match letters.next() {
@@ -39,20 +39,43 @@ pub fn respelled(pattern: &str, flags: &str) -> Result<String> {
                 Some('Y') => spelled.push_str(r"\B"),
                 Some('m') => spelled.push_str(r"\b{start}"),
                 Some('M') => spelled.push_str(r"\b{end}"),
+                Some('1'..='9') => return Err(SqlError::unsupported("a back-reference in a regular expression")),
                 Some('Z') => spelled.push_str(r"\z"),
                 Some(plain @ ('<' | '>')) => spelled.push(plain),
                 other => spelled.extend(['\\'].into_iter().chain(other)),
             },
-            '[' if stops_at_newline && letters.next_if_eq(&'^').is_some() => {
-                spelled.push_str(r"[^\n");
-                // These two stand for themselves only in the place that the newline has taken.
+            '[' if !in_class => {
+                spelled.push('[');
+                if letters.next_if_eq(&'^').is_some() {
+                    spelled += if stops_at_newline { r"^\n" } else { "^" };
+                }
+                // These two stand for themselves in the first place.
                 spelled
                     .extend(letters.next_if(|first| "]-".contains(*first)).into_iter().flat_map(|first| ['\\', first]));
+                in_class = true;
+            }
+            '[' if letters.peek() == Some(&':') => {
+                spelled.extend(['['].into_iter().chain(letters.by_ref().take_while(|next| *next != ']')).chain([']']));
+            }
+            // The crate has operators on classes, and no plain brace.
+            '[' | '&' | '~' if in_class => spelled.extend(['\\', letter]),
+            '{' if !letters.peek().is_some_and(char::is_ascii_digit) => spelled += r"\{",
+            ']' => {
+                in_class = false;
+                spelled.push(letter);
+            }
+            '(' if !in_class && is_look_around(letters.clone()) => {
+                return Err(SqlError::unsupported("look-around in a regular expression"));
             }
             _ => spelled.push(letter),
         }
     }
     Ok(spelled)
+}
+
+/// Of what follows an opening parenthesis.
+fn is_look_around(mut after: impl Iterator<Item = char>) -> bool {
+    after.next() == Some('?') && matches!(after.next(), Some('=' | '!' | '<'))
 }
 
 /// A pattern of `SIMILAR TO` matches the whole text. The part between two escaped double quotes is its one group.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use datafusion::logical_expr::Expr;
 use tricklehouse_types::SqlType::{BigInt, Boolean, Bytea, Integer, Text};
-use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value, utf8};
+use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value};
 
 use super::array_build::flat;
 use super::kernel::{Body, Kernel, Row};
@@ -19,12 +19,6 @@ pub const OVERLOADS: &[Overload] = &[
     stock("btrim", &[Text], Text),
     stock("btrim", &[Text, Text], Text),
     own("chr", &[Integer], Text, character),
-    own("convert_from", &[Bytea, Text], Text, |row| Ok(in_utf8(row).and(utf8(row.bytes(0)))?.to_owned().into())),
-    own("convert_to", &[Text, Text], Bytea, |row| {
-        in_utf8(row).map(|()| Value::Bytes(row.text(0).as_bytes().to_vec().into()))
-    }),
-    stock("decode", &[Text, Text], Bytea),
-    stock("encode", &[Bytea, Text], Text),
     stock("initcap", &[Text], Text),
     stock("left", &[Text, Integer], Text),
     stock("length", &[Text], Integer),
@@ -59,13 +53,6 @@ pub const OVERLOADS: &[Overload] = &[
     stock("strpos", &[Text, Text], Integer),
     stock("substr", &[Text, Integer], Text),
     stock("substr", &[Text, Integer, Integer], Text),
-    own("substr", &[Bytea, Integer], Bytea, some_bytes),
-    own("substr", &[Bytea, Integer, Integer], Bytea, some_bytes),
-    own("get_byte", &[Bytea, Integer], Integer, |row| {
-        let byte = usize::try_from(row.int(1)).ok().and_then(|at| row.bytes(0).get(at));
-        byte.map(|byte| Value::Int((*byte).into()))
-            .ok_or_else(|| SqlState::ARRAY_SUBSCRIPT_ERROR.error(format!("index {} out of valid range", row.int(1))))
-    }),
     own("to_bin", &[Integer], Text, |row| Ok(format!("{:b}", row.int(0) as i32).into())),
     own("to_bin", &[BigInt], Text, |row| Ok(format!("{:b}", row.int(0)).into())),
     own("to_oct", &[Integer], Text, |row| Ok(format!("{:o}", row.int(0) as i32).into())),
@@ -101,22 +88,6 @@ pub fn metered_operands(operands: &mut [Expr]) {
             Body::CellsWithNulls(|row| Ok(row.text(0).to_owned().into())),
         );
         *operand = spread.call(vec![operand.clone(), varying.clone()]);
-    }
-}
-
-fn some_bytes(row: &Row<'_>) -> Result<Value<'static>> {
-    let (bytes, first, count) = (row.bytes(0), row.int(1) - 1, row.int_or(2, u32::MAX.into()));
-    if count < 0 {
-        return Err(SqlState::SUBSTRING_ERROR.error("negative substring length not allowed"));
-    }
-    let [from, to] = [first, first + count].map(|at| at.clamp(0, bytes.len() as i64) as usize);
-    Ok(Value::Bytes(bytes[from..to].to_vec().into()))
-}
-
-fn in_utf8(row: &Row<'_>) -> Result<()> {
-    match row.text(1).replace('-', "").eq_ignore_ascii_case("utf8") {
-        true => Ok(()),
-        false => Err(SqlError::unsupported(format!("the encoding {}", row.text(1)))),
     }
 }
 

@@ -78,7 +78,12 @@ impl Dialect for Grammar {
     }
 
     fn parse_infix(&self, parser: &mut Parser, left: &Expr, precedence: u8) -> Option<Result<Expr, ParserError>> {
-        use Keyword::{DISTINCT, FROM, IS, NOT};
+        use Keyword::{DISTINCT, FROM, IS, NOT, TO};
+        if is_at_word(parser, "similar")
+            && !matches!(&parser.peek_nth_token_ref(1).token, Token::Word(word) if word.keyword == TO)
+        {
+            return Some(similar_part(parser, left));
+        }
         let compare = match () {
             () if parser.parse_keywords(&[IS, DISTINCT, FROM]) => Some(Expr::IsDistinctFrom as fn(_, _) -> _),
             () if parser.parse_keywords(&[IS, NOT, DISTINCT, FROM]) => Some(Expr::IsNotDistinctFrom as _),
@@ -100,16 +105,35 @@ impl Dialect for Grammar {
     }
 }
 
+/// What is inside `substring(text SIMILAR pattern ESCAPE escape)`, as the older `substring(text FROM pattern FOR escape)`.
+fn similar_part(parser: &mut Parser, text: &Expr) -> Result<Expr, ParserError> {
+    if super::depth::is_too_deep(text) {
+        return Err(ParserError::RecursionLimitExceeded);
+    }
+    parser.advance_token();
+    let substring_from = Some(Box::new(parser.parse_expr()?));
+    parser.expect_keyword_is(Keyword::ESCAPE)?;
+    let substring_for = Some(Box::new(parser.parse_expr()?));
+    Ok(Expr::Substring {
+        expr: Box::new(text.clone()),
+        substring_from,
+        substring_for,
+        special: false,
+        shorthand: false,
+    })
+}
+
 fn is_at_word(parser: &Parser, wanted: &str) -> bool {
     let token = &parser.peek_token_ref().token;
     matches!(token, Token::Word(word) if word.quote_style.is_none() && word.value.eq_ignore_ascii_case(wanted))
 }
 
-/// Spells the query `TABLE t` as `SELECT * FROM t`, since `sqlparser` drops the tokens after it.
+/// Spells the query `TABLE t` as `SELECT * FROM t`, since `sqlparser` drops the tokens after it. Leaves out the
+/// `ONLY` before a table, as no table has children.
 pub fn spell_out(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
-    use Keyword::{ALL, AS, DISTINCT, EXCEPT, EXPLAIN, FROM, INTERSECT, TABLE, UNION};
+    use Keyword::{ALL, AS, DISTINCT, EXCEPT, EXPLAIN, FROM, INTERSECT, JOIN, ONLY, TABLE, UNION};
     let keyword = |token: &Token| if let Token::Word(word) = token { Some(word.keyword) } else { None };
-    if !tokens.iter().any(|it| keyword(&it.token) == Some(TABLE)) {
+    if !tokens.iter().any(|it| matches!(keyword(&it.token), Some(TABLE | ONLY))) {
         return tokens;
     }
     let is_solid = |it: &&TokenWithSpan| !matches!(it.token, Token::Whitespace(_));
@@ -126,10 +150,15 @@ pub fn spell_out(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
                 .find(is_solid)
                 .and_then(|next| keyword(&next.token))
                 .is_some_and(|next| next != FROM);
+        let is_idle = keyword(&token.token) == Some(ONLY)
+            && tokens[..at]
+                .iter()
+                .rfind(is_solid)
+                .is_some_and(|before| matches!(keyword(&before.token), Some(FROM | JOIN)));
         if is_query {
             let words = [Token::make_keyword("SELECT"), Token::Mul, Token::make_keyword("FROM")];
             spelled.extend(words.map(|word| TokenWithSpan::new(word, token.span)));
-        } else {
+        } else if !is_idle {
             spelled.push(token.clone());
         }
     }

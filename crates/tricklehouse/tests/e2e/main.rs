@@ -27,3 +27,4 @@ mod sql;
 mod survival;
 mod tls;
 mod verify;
+mod zones;

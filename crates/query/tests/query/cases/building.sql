@@ -168,3 +168,41 @@ SELECT percentile_disc(2) WITHIN GROUP (ORDER BY id) FROM o
 SELECT text(1), int4(2.6), float8('1.5'), to_bin(5), to_oct(8), get_byte('abc', 1), substr('abc'::bytea, 2), array_sort(ARRAY[2, NULL, 1]), min_scale(1.50), scale(1.50)
 = text|int4|float8|to_bin|to_oct|get_byte|substr|array_sort|min_scale|scale
 = 1|3|1.5|101|10|98|\x6263|{1,2,NULL}|1|2
+SELECT array_to_json(array_agg(t)), to_jsonb(array_agg(t)) FROM (SELECT id FROM o ORDER BY id) t
+= array_to_json|to_jsonb
+= [{"id":1},{"id":2},{"id":3}]|[{"id": 1}, {"id": 2}, {"id": 3}]
+-- Encodings, and rarer spellings.
+SELECT replace(encode(repeat('a', n)::bytea, 'base64'), E'\n', '~') FROM (VALUES (0), (1), (57), (59)) v(n)
+= replace
+= 
+= YQ==
+= YWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFh~
+= YWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFh~YWE=
+SELECT encode('\x00615cff', 'escape'), encode('\x0aff', 'HEX'), decode('0A ff', 'hex'), decode(E'YW\nI=', 'base64'), decode('a\001', 'escape')
+= encode|encode|decode|decode|decode
+= \000a\\\377|0aff|\x0aff|\x6162|\x6101
+SELECT decode('YQ', 'base64')
+! 22023
+SELECT encode('a', 'rot13')
+! 22023
+SELECT '[' ~ '[[a]' a, ']' ~ '^[]a]$' b, 'a{' ~ 'a{' c, '&' ~ '[a&&b]' d, 'a1' ~ '^[[:alpha:][:digit:]]{2}$' e, '(' ~ '[(?=]' f, 'b' ~ '[^]a]' g
+= a|b|c|d|e|f|g
+= t|t|t|t|t|t|t
+SELECT substring('foobar' SIMILAR '%#"o_b#"%' ESCAPE '#'), 'a' OPERATOR(pg_catalog.~) '^a' a, 1 OPERATOR(+) 2 b
+= substring|a|b
+= oob|t|3
+SELECT g, id, count(*), sum(id::real / 10) FROM ONLY o GROUP BY GROUPING SETS (ROLLUP (g, id), CUBE ((g, id)), (id))
+= g|id|count|sum
+= NULL|NULL|3|0.6000000000000001
+= NULL|NULL|3|0.6000000000000001
+= b "c"|3|1|0.3
+= a|1|1|0.1
+= a|2|1|0.2
+= b "c"|3|1|0.3
+= a|1|1|0.1
+= a|2|1|0.2
+= a|NULL|2|0.30000000000000004
+= b "c"|NULL|1|0.3
+= NULL|3|1|0.3
+= NULL|2|1|0.2
+= NULL|1|1|0.1
