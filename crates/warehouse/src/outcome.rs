@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Field, Schema};
-use futures::{StreamExt, stream};
+use futures::StreamExt;
+use futures::stream::{self, Fuse};
 use tricklehouse_query::{Batches, Plan};
 use tricklehouse_store::Reservation;
 use tricklehouse_types::{ColumnBuilder, Result, SqlError, SqlType, Value};
@@ -69,7 +70,9 @@ impl ResultColumn {
 /// A result, as a stream of batches from one snapshot. Dropping it stops the query.
 pub struct Rows {
     columns: Arc<[ResultColumn]>,
-    batches: Batches,
+    batches: Fuse<Batches>,
+    /// What a limit left of the last batch.
+    rest: Option<RecordBatch>,
     /// If it has a count, that is replaced by the number of rows sent.
     tag: Tag,
     /// Set while the query is still running, and so may still fail.
@@ -79,8 +82,11 @@ pub struct Rows {
 
 impl Rows {
     pub(crate) fn streamed(plan: Plan, canceller: Canceller) -> Self {
-        let (columns, tag) = (ResultColumn::all(plan.columns()), Tag::counted("SELECT", 0));
-        Self { columns, batches: plan.run(), tag, running: Some(canceller), _held: None }
+        Self::running(Tag::counted("SELECT", 0), ResultColumn::all(plan.columns()), plan.run(), canceller)
+    }
+
+    pub(crate) fn running(tag: Tag, columns: Arc<[ResultColumn]>, batches: Batches, canceller: Canceller) -> Self {
+        Self { columns, batches: batches.fuse(), rest: None, tag, running: Some(canceller), _held: None }
     }
 
     pub(crate) fn ready(
@@ -89,7 +95,8 @@ impl Rows {
         batches: Vec<RecordBatch>,
         held: Option<Reservation>,
     ) -> Self {
-        Self { columns, batches: stream::iter(batches.into_iter().map(Ok)).boxed(), tag, running: None, _held: held }
+        let batches = stream::iter(batches.into_iter().map(Ok)).boxed().fuse();
+        Self { columns, batches, rest: None, tag, running: None, _held: held }
     }
 
     pub(crate) fn of_values(tag: Tag, columns: Arc<[ResultColumn]>, rows: &[Vec<Value<'_>>]) -> Result<Self> {
@@ -108,10 +115,20 @@ impl Rows {
     /// The next batch, in which each column has its [`SqlType::arrow`] type. After an error, call
     /// [`Session::fail`](crate::Session::fail).
     pub async fn next(&mut self) -> Result<Option<RecordBatch>> {
-        match &self.running {
-            Some(canceller) => canceller.guard(self.batches.next()).await?.transpose(),
-            None => self.batches.next().await.transpose(),
+        self.next_up_to(usize::MAX).await
+    }
+
+    /// The same, with at most `limit` rows. With a limit of 0 it is `None`.
+    pub async fn next_up_to(&mut self, limit: usize) -> Result<Option<RecordBatch>> {
+        if self.rest.is_none() && limit > 0 {
+            self.rest = match &self.running {
+                Some(canceller) => canceller.guard(self.batches.next()).await?.transpose()?,
+                None => self.batches.next().await.transpose()?,
+            };
         }
+        let Some(batch) = self.rest.take_if(|_| limit > 0) else { return Ok(None) };
+        self.rest = (limit < batch.num_rows()).then(|| batch.slice(limit, batch.num_rows() - limit));
+        Ok(Some(if self.rest.is_some() { batch.slice(0, limit) } else { batch }))
     }
 
     /// The command tag, given how many rows were sent.

@@ -6,10 +6,9 @@
 use std::sync::Arc;
 
 use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value, Zone};
-use tricklehouse_warehouse::{Prepared, ResultColumn, Statement, Then, TransactionStatus};
+use tricklehouse_warehouse::{Prepared, ResultColumn, Rows, Statement, Then, TransactionStatus};
 
 use super::Connection;
-use super::results::Cursor;
 use crate::failure::Flow;
 use crate::wire::{Fields, Format, Formats, Message, Signal, Target, text};
 
@@ -24,7 +23,7 @@ pub(super) struct Portal {
 
 enum Progress {
     Bound(Vec<Value<'static>>),
-    Reading(Box<Cursor>),
+    Reading(Box<Rows>),
     Finished,
 }
 
@@ -71,18 +70,18 @@ impl Connection<'_> {
     }
 
     pub(super) fn describe(&mut self, fields: Fields<'_>) -> Flow {
-        let (prepared, formats) = match fields.target()? {
+        let (columns, formats) = match fields.target()? {
             Target::Statement(name) => {
                 let prepared = self.statements.get(name).ok_or_else(|| no_statement(name))?;
                 self.wire.output.parameter_description(parameters(prepared))?;
-                (prepared, &Formats::TEXT)
+                (columns(prepared), &Formats::TEXT)
             }
-            Target::Portal(name) => {
-                let portal = self.portals.get(name).ok_or_else(|| no_portal(name))?;
-                (&portal.prepared, &portal.formats)
-            }
+            Target::Portal(name) => match self.portals.get(name) {
+                Some(portal) => (columns(&portal.prepared), &portal.formats),
+                None => (Some(self.session.cursor_columns(name).ok_or_else(|| no_portal(name))?), &Formats::TEXT),
+            },
         };
-        match columns(prepared) {
+        match columns {
             Some(columns) => self.wire.output.row_description(columns, formats)?,
             None => self.wire.output.signal(Signal::NoData),
         }
@@ -121,7 +120,7 @@ impl Connection<'_> {
         Ok(())
     }
 
-    async fn start(&mut self, prepared: &Prepared, values: &[Value<'_>]) -> Flow<Option<Box<Cursor>>> {
+    async fn start(&mut self, prepared: &Prepared, values: &[Value<'_>]) -> Flow<Option<Box<Rows>>> {
         // A statement that is known to end its transaction can be retried on a conflict. Waiting for the next
         // message is safe: a client that wants the answer must send Sync or Flush.
         let then = if self.wire.peek().await? == Message::SYNC { Then::Commit } else { Then::More };

@@ -2,51 +2,21 @@
 //!
 //! - The next batch is asked for only when the client has taken all but a buffer of the last.
 
-use arrow::array::RecordBatch;
 use tricklehouse_types::{ColumnReader, Result, SqlState};
-use tricklehouse_warehouse::{CopyIn, CopyOut, Outcome, ResultColumn, Rows, Tag, TransactionStatus};
+use tricklehouse_warehouse::{CopyIn, CopyOut, Outcome, Rows, Tag, TransactionStatus};
 
 use super::Connection;
 use crate::failure::{Failure, Flow};
 use crate::wire::{Formats, Message, Signal};
 
-/// A result, and how far the client has read it.
-pub(super) struct Cursor {
-    rows: Rows,
-    /// What a row limit left of the last batch.
-    rest: Option<RecordBatch>,
-    exhausted: bool,
-}
-
-impl Cursor {
-    pub fn columns(&self) -> &[ResultColumn] {
-        self.rows.columns()
-    }
-
-    /// The next rows, at most `limit` of them.
-    async fn next(&mut self, limit: u64) -> Result<Option<RecordBatch>> {
-        if self.rest.is_none() && !self.exhausted {
-            self.rest = self.rows.next().await?;
-            self.exhausted = self.rest.is_none();
-        }
-        Ok(self.rest.take().map(|batch| match usize::try_from(limit) {
-            Ok(limit) if limit < batch.num_rows() => {
-                self.rest = Some(batch.slice(limit, batch.num_rows() - limit));
-                batch.slice(0, limit)
-            }
-            _ => batch,
-        }))
-    }
-}
-
 impl Connection<'_> {
     /// Finishes a statement that began in the status `before`, unless it has rows: the caller sends those.
-    pub(super) async fn answer(&mut self, outcome: Outcome, before: TransactionStatus) -> Flow<Option<Box<Cursor>>> {
+    pub(super) async fn answer(&mut self, outcome: Outcome, before: TransactionStatus) -> Flow<Option<Box<Rows>>> {
         if before != TransactionStatus::Idle && self.session.status() == TransactionStatus::Idle {
             self.portals.clear();
         }
         let tag = match outcome {
-            Outcome::Rows(rows) => return Ok(Some(Box::new(Cursor { rows, rest: None, exhausted: false }))),
+            Outcome::Rows(rows) => return Ok(Some(Box::new(rows))),
             Outcome::Done(tag) => tag,
             Outcome::CopyIn(copy) => self.copy_in(copy).await?,
             Outcome::CopyOut(copy) => self.copy_out(copy).await?,
@@ -59,11 +29,11 @@ impl Connection<'_> {
         Ok(None)
     }
 
-    pub(super) async fn send_rows(&mut self, cursor: &mut Cursor, formats: &Formats, limit: u64) -> Flow {
+    pub(super) async fn send_rows(&mut self, cursor: &mut Rows, formats: &Formats, limit: u64) -> Flow {
         let (mut sent, zone) = (0, self.session.zone());
         while sent < limit {
-            let Some(batch) = cursor.next(limit - sent).await? else {
-                self.complete(cursor.rows.tag(sent));
+            let Some(batch) = cursor.next_up_to((limit - sent) as usize).await? else {
+                self.complete(cursor.tag(sent));
                 return Ok(());
             };
             let columns = (batch.columns().iter().zip(cursor.columns()).enumerate())

@@ -12,6 +12,7 @@ use tricklehouse_store::{Timestamp, Transaction};
 use tricklehouse_types::{Result, SqlState};
 
 use super::Session;
+use super::named::Cursor;
 use super::settings::Settings;
 use crate::syntax::{Control, SettingValue};
 use crate::{Outcome, Tag};
@@ -27,10 +28,13 @@ pub(super) struct Block {
     /// What the settings go back to at the commit, if `SET LOCAL` has been used.
     lasting_settings: Option<Arc<Settings>>,
     savepoints: Vec<Savepoint>,
+    pub cursors: Vec<Cursor>,
 }
 
 struct Savepoint {
     name: String,
+    /// The number of the statement that made it.
+    made_by: u64,
     transaction: Option<Transaction>,
     settings: Arc<Settings>,
     lasting_settings: Option<Arc<Settings>>,
@@ -48,6 +52,7 @@ impl Session {
             settings_at_start: Arc::clone(&self.settings),
             lasting_settings: None,
             savepoints: Vec::new(),
+            cursors: Vec::new(),
         })
     }
 
@@ -112,9 +117,15 @@ impl Session {
             }
             Control::Savepoint(name) => {
                 require_block("SAVEPOINT")?;
-                let (settings, block) = (Arc::clone(&self.settings), self.block());
+                let (settings, made_by, block) = (Arc::clone(&self.settings), self.statements, self.block());
                 let (transaction, lasting_settings) = (block.transaction.clone(), block.lasting_settings.clone());
-                block.savepoints.push(Savepoint { name: name.clone(), transaction, settings, lasting_settings });
+                block.savepoints.push(Savepoint {
+                    name: name.clone(),
+                    made_by,
+                    transaction,
+                    settings,
+                    lasting_settings,
+                });
                 "SAVEPOINT"
             }
             Control::Release(name) => {
@@ -162,7 +173,9 @@ impl Session {
                 self.reset_settings();
                 "RESET"
             }
+            Control::Deallocate(Some(name)) if self.named.remove(name).is_some() => "DEALLOCATE",
             Control::Deallocate(name) => {
+                self.named.retain(|_, _| name.is_some());
                 let tag = Tag::of(if name.is_some() { "DEALLOCATE" } else { "DEALLOCATE ALL" });
                 return Ok(Outcome::Deallocate { name: name.clone(), tag });
             }
@@ -172,6 +185,7 @@ impl Session {
                     self.shared.commit(transaction, false).await?;
                 }
                 self.reset_settings();
+                self.named.clear();
                 return Ok(Outcome::Deallocate { name: None, tag: Tag::of("DISCARD ALL") });
             }
         };
@@ -197,6 +211,7 @@ impl Session {
         let savepoint = &block.savepoints[index];
         block.transaction = savepoint.transaction.clone().or(untouched);
         block.lasting_settings.clone_from(&savepoint.lasting_settings);
+        block.cursors.retain(|cursor| cursor.declared_by < savepoint.made_by);
         block.failed = false;
         self.settings = Arc::clone(&savepoint.settings);
         Ok(())

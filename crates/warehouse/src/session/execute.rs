@@ -40,6 +40,18 @@ impl Session {
         let rows = match command {
             Command::Control(control) => return self.control(control).await,
             Command::Pack(tables) => return self.pack(tables).map(|()| Outcome::Done(Tag::of("PACK"))),
+            Command::Vacuum(tables) => {
+                self.refuse_in_block("VACUUM")?;
+                return self.pack(tables).map(|()| Outcome::Done(Tag::of("VACUUM")));
+            }
+            Command::Analyze(tables) => {
+                let transaction = self.preview(false)?;
+                tables.iter().try_for_each(|name| self.user.resolve(&transaction, name).map(drop))?;
+                return Ok(Outcome::Done(Tag::of("ANALYZE")));
+            }
+            Command::Named(name, action) => {
+                return Box::pin(self.run_named((name, action), prepared, parameters)).await;
+            }
             Command::Checkpoint => {
                 blocking_if(true, || self.shared.store.checkpoint())?;
                 return Ok(Outcome::Done(Tag::of("CHECKPOINT")));
@@ -57,7 +69,7 @@ impl Session {
         Ok(Outcome::Rows(rows))
     }
 
-    async fn execute_on_tables(
+    pub(super) async fn execute_on_tables(
         &mut self,
         prepared: &Prepared,
         parameters: &[Value<'_>],

@@ -6,10 +6,12 @@
 mod block;
 mod cancel;
 mod execute;
+mod named;
 mod prepared;
 mod search_path;
 mod settings;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -26,7 +28,7 @@ pub(crate) use settings::parse_switch;
 
 use crate::names::{self, Actor};
 use crate::planner::Context;
-use crate::syntax::{Command, Control};
+use crate::syntax::{Command, Control, Named};
 use crate::warehouse::Shared;
 use crate::{CopyIn, Outcome, Statement, Tag};
 
@@ -57,6 +59,8 @@ pub struct Session {
     shared: Arc<Shared>,
     user: Arc<Actor>,
     settings: Arc<Settings>,
+    /// What `PREPARE` has made.
+    named: HashMap<String, Arc<Prepared>>,
     /// What `RESET` goes back to.
     defaults: Arc<Settings>,
     /// What the client was last told.
@@ -84,6 +88,7 @@ impl Session {
                 temporary_schema,
             }),
             settings,
+            named: HashMap::new(),
             defaults,
             reported,
             block,
@@ -140,11 +145,15 @@ impl Session {
     /// Settles the types of a statement's parameters and results. `declared` may leave out any parameter's type.
     pub async fn prepare(&mut self, statement: Statement, declared: &[Option<SqlType>]) -> Result<Arc<Prepared>> {
         self.check_not_failed(&statement)?;
+        self.describe(statement, declared).map(Arc::new)
+    }
+
+    fn describe(&mut self, statement: Statement, declared: &[Option<SqlType>]) -> Result<Prepared> {
         let transaction = self.preview(statement.0.writes())?;
         let context = self.context(self.shared.store.now());
         let mut planner = context.planner(&transaction);
         planner.types = declared.to_vec();
-        Prepared::new(statement, &mut planner, &self.settings).map(Arc::new)
+        Prepared::new(statement, &mut planner, self)
     }
 
     /// Runs a statement that has no parameters.
@@ -160,6 +169,14 @@ impl Session {
         self.check_not_failed(&prepared.statement)?;
         self.canceller.reset(self.settings.statement_timeout);
         self.statements += 1;
+        let executed;
+        let (prepared, parameters) = match &*prepared.statement.0 {
+            Command::Named(name, Named::Execute(given)) => {
+                executed = self.executed(name, given).inspect_err(|_| self.fail())?;
+                (&*executed.0, &executed.1[..])
+            }
+            _ => (prepared, parameters),
+        };
         let outcome = self.run_with_retries(prepared, parameters, then).await;
         outcome.inspect_err(|_| self.fail())
     }

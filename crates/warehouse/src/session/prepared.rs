@@ -8,11 +8,11 @@ use parking_lot::Mutex;
 use tricklehouse_store::Transaction;
 use tricklehouse_types::{Result, SqlType, Zone};
 
-use super::settings::Settings;
+use super::Session;
 use crate::lookup::KeySelect;
 use crate::names::Actor;
 use crate::planner::{Context, Planner};
-use crate::syntax::{Command, CopySource, Define, tree};
+use crate::syntax::{Command, CopySource, Define, Named, tree};
 use crate::write::WritePlan;
 use crate::{ResultColumn, Statement, explain};
 
@@ -75,16 +75,21 @@ impl Prepared {
         Self { statement, parameters: Vec::new(), columns: None, kept: Mutex::default() }
     }
 
-    pub(super) fn new(statement: Statement, planner: &mut Planner<'_>, settings: &Settings) -> Result<Self> {
+    pub(super) fn new(statement: Statement, planner: &mut Planner<'_>, session: &Session) -> Result<Self> {
         let (columns, kept) = match &*statement.0 {
             Command::Write(write) => {
                 let plan = WritePlan::new(planner, write)?;
                 let basis = Basis::of(planner).filter(|_| !planner.has_compiled);
                 (plan.columns().cloned(), basis.map(|basis| (basis, Kept::Write(Arc::new(plan)))))
             }
-            command => (describe(command, planner, settings)?, None),
+            command => (describe(command, planner, session)?, None),
         };
         Ok(Self { statement, parameters: planner.parameter_types(), columns, kept: Mutex::new(kept) })
+    }
+
+    /// Another statement, which has the same parameters.
+    pub(super) fn with_statement(&self, statement: Statement) -> Self {
+        Self { parameters: self.parameters.clone(), ..Self::undescribed(statement) }
     }
 
     /// The plan of a write, for this transaction.
@@ -125,15 +130,15 @@ impl Prepared {
     }
 }
 
-fn describe(command: &Command, planner: &mut Planner<'_>, settings: &Settings) -> Result<Option<Arc<[ResultColumn]>>> {
+fn describe(command: &Command, planner: &mut Planner<'_>, session: &Session) -> Result<Option<Arc<[ResultColumn]>>> {
     Ok(match command {
         Command::Query(query) => Some(ResultColumn::all(&planner.describe(query, &[])?)),
         Command::Write(write) => WritePlan::new(planner, write)?.columns().cloned(),
         Command::Explain { explained, .. } => {
-            describe(explained, planner, settings).map(|_| Some(ResultColumn::all(explain::COLUMNS)))?
+            describe(explained, planner, session).map(|_| Some(ResultColumn::all(explain::COLUMNS)))?
         }
         Command::Verify => Some(ResultColumn::all(VERIFY_COLUMNS)),
-        Command::Show(name) => Some(ResultColumn::all(&[(settings.show(name)?.0, SqlType::Text)])),
+        Command::Show(name) => Some(ResultColumn::all(&[(session.settings.show(name)?.0, SqlType::Text)])),
         Command::ShowCreateTable(_) | Command::ShowCreateSource(_) => Some(ResultColumn::all(CREATE_COLUMNS)),
         Command::Copy(copy) if let CopySource::Query(query) = &copy.source => {
             planner.infer(query, &[]).map(|()| None)?
@@ -153,7 +158,9 @@ fn describe(command: &Command, planner: &mut Planner<'_>, settings: &Settings) -
             parameters.for_each(|index| _ = planner.parameter(index, SqlType::Text));
             None
         }
-        Command::WaitForSource(_) => None,
+        Command::Named(_, Named::Declare(query)) => describe(&query.0, planner, session).map(|_| None)?,
+        Command::Named(name, action) => session.describe_named(name, action)?,
+        Command::WaitForSource(_) | Command::Vacuum(_) | Command::Analyze(_) => None,
         Command::Copy(_) | Command::Pack(_) | Command::Checkpoint | Command::Control(_) => None,
     })
 }

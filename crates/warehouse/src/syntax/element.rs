@@ -108,7 +108,7 @@ impl Words {
     fn references(&mut self) -> Result<Rule> {
         self.expect("references")?;
         let parent = self.name()?;
-        let columns = if self.is_at(&Token::LParen) { self.bracketed(Self::label)? } else { Vec::new() };
+        let columns = self.optionally_bracketed(Self::label)?;
         if !self.eat("not enforced") {
             let hint = "Add NOT ENFORCED after its REFERENCES, to record it for tools. Nothing then checks it.";
             return Err(SqlError::unsupported("an enforced FOREIGN KEY").with_hint(hint));

@@ -10,6 +10,7 @@ mod control;
 mod define;
 mod element;
 mod merge;
+mod named;
 mod objects;
 mod source;
 pub(crate) mod tree;
@@ -27,6 +28,7 @@ pub(crate) use control::{Control, SettingValue};
 pub(crate) use define::{Alteration, CreateTable, Define};
 pub(crate) use element::{ColumnSpec, Constraint, IdentitySpec, Rule};
 pub(crate) use merge::{Merge, MergeAction, When};
+pub(crate) use named::Named;
 pub(crate) use objects::{Comment, CreateIndex, CreateView, Object};
 pub(crate) use source::{SourceAction, SourceStatement};
 pub(crate) use words::{Name, Words};
@@ -52,20 +54,26 @@ pub(crate) enum Command {
     },
     /// Every table, if none is named.
     Pack(Vec<Name>),
+    /// The same, under PostgreSQL's name for tidying a table.
+    Vacuum(Vec<Name>),
+    /// Estimates come from the rows as they are, so it only looks for the tables.
+    Analyze(Vec<Name>),
     Checkpoint,
     Verify,
     Show(String),
     ShowCreateTable(Name),
     ShowCreateSource(String),
     Control(Control),
+    /// About the prepared statement or the cursor of this name.
+    Named(String, Named),
 }
 
 /// `name = expression`, in `WITH (…)` or `SET (…)`.
 pub(crate) type TableOption = (String, Expr);
 
 /// Statements of PostgreSQL, or of Tricklehouse to come, that are refused by name rather than as bad syntax.
-const UNSUPPORTED: &str = "alter analyze analyse call close cluster create declare do drop erase execute fetch \
-    grant import listen load lock move notify prepare reassign refresh reindex revoke table unlisten vacuum";
+const UNSUPPORTED: &str = "alter call cluster create do drop erase grant import listen load lock notify reassign \
+    refresh reindex revoke table unlisten";
 
 impl Statement {
     /// Every statement of `sql`, which may have none.
@@ -102,11 +110,16 @@ impl Words {
         if let Some(source) = self.source()? {
             return Ok(Command::Source(Box::new(source)));
         }
+        if let Some(named) = self.named()? {
+            return Ok(named);
+        }
         Ok(match () {
             () if self.starts_query() => Command::Query(self.query()?),
             () if self.eat("copy") => Command::Copy(Box::new(self.copy()?)),
             () if self.eat("explain") => self.explain()?,
-            () if self.eat("pack") => Command::Pack(if self.is_at_end() { Vec::new() } else { self.list(Self::name)? }),
+            () if self.eat("pack") => Command::Pack(self.tables_if_any()?),
+            () if self.eat("vacuum analyze") || self.eat("vacuum") => Command::Vacuum(self.tables_if_any()?),
+            () if self.eat("analyze") || self.eat("analyse") => Command::Analyze(self.tables_if_any()?),
             () if self.eat("checkpoint") => Command::Checkpoint,
             () if self.eat("verify") => Command::Verify,
             () if self.eat("show create table") || self.eat("show create view") => {
@@ -121,6 +134,15 @@ impl Words {
             }
             () => return Err(self.refuse_any_of(UNSUPPORTED).err().unwrap_or_else(|| self.unexpected())),
         })
+    }
+
+    fn tables_if_any(&mut self) -> Result<Vec<Name>> {
+        self.refuse(&["full", "freeze", "verbose"])?;
+        let names = if self.is_at_end() || self.is_at(&Token::LParen) { Vec::new() } else { self.list(Self::name)? };
+        match self.is_at(&Token::LParen) {
+            true => Err(SqlError::unsupported("a list of options or columns here")),
+            false => Ok(names),
+        }
     }
 
     fn explain(&mut self) -> Result<Command> {

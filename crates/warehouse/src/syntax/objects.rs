@@ -58,7 +58,7 @@ impl Words {
 
     pub(super) fn create_view(&mut self, or_replace: bool, is_temporary: bool) -> Result<Define> {
         let view = self.name()?;
-        let columns = if self.is_at(&Token::LParen) { self.bracketed(Self::label)? } else { Vec::new() };
+        let columns = self.optionally_bracketed(Self::label)?;
         if self.is_next("with") {
             return Err(SqlError::unsupported("an option on a view"));
         }

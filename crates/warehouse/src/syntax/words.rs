@@ -253,6 +253,11 @@ impl Words {
         Ok(items)
     }
 
+    /// Empty if no bracket opens here.
+    pub fn optionally_bracketed<T>(&mut self, item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        if self.is_at(&Token::LParen) { self.bracketed(item) } else { Ok(Vec::new()) }
+    }
+
     pub fn bracketed<T>(&mut self, item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         self.expect_token(&Token::LParen)?;
         let items = self.list(item)?;
