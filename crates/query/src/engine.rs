@@ -60,6 +60,10 @@ impl Engine {
         Ok(Self { shared: Arc::new(Shared { sessions, threads: runtime.handle().clone(), runtime: Some(runtime) }) })
     }
 
+    pub fn threads(&self) -> &runtime::Handle {
+        &self.shared.threads
+    }
+
     /// Checks and types a query. Output `i` is cast for `targets[i]`, if there is one; whether there are
     /// as many outputs as targets is for the caller to judge.
     pub fn plan(

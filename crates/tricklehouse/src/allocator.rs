@@ -3,11 +3,16 @@
 //! mimalloc is fast because it keeps freed memory for a while, in huge pages. When work changes from caching blocks
 //! to building hash tables, that can double the process. So near the budget it is told to give everything back at
 //! once, and well below it, to be fast again.
+//!
+//! Each thread also holds pages that only it can give up, and the kernel fills partly used huge pages again. So when
+//! the process has shrunk by half, as when it falls idle, the threads tidy up, and huge pages wait until it grows.
 
 use std::ffi::c_long;
+use std::sync::mpsc;
 use std::time::Duration;
 
 use libmimalloc_sys::{mi_collect, mi_option_get, mi_option_set, mi_option_t};
+use tokio::runtime::Handle;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -22,14 +27,18 @@ const HUGE_PAGE_SLACK_BYTES: usize = 192 << 20;
 /// No process grows faster than this, which says how soon to look again.
 const GROWTH_BYTES_A_MILLISECOND: usize = 4 << 20;
 const PAUSE_MILLISECONDS: (usize, usize) = (5, 500);
+/// A process that has grown by this much since it shrank is at work again.
+const WAKING_BYTES: usize = 16 << 20;
 
 /// Watches the process for as long as it lives. Where its size cannot be read, as off Linux, nothing is done.
-pub fn keep_within(budget_bytes: usize) {
+/// Send it each runtime whose threads should tidy up.
+pub fn keep_within(budget_bytes: usize) -> mpsc::Sender<Handle> {
     debug_assert!(purge_delay() == 1000 || std::env::var_os("MIMALLOC_PURGE_DELAY").is_some(), "the option has moved");
     let frugal_above = (budget_bytes / 4 * 3).saturating_sub(HUGE_PAGE_SLACK_BYTES);
     let lavish_below = frugal_above / 4 * 3;
+    let (sender, sent) = mpsc::channel();
     let watch = move || {
-        let mut frugal = false;
+        let (mut frugal, mut tide, mut runtimes) = (false, Tide::High(0), Vec::new());
         set_purge_delay(USUAL_DELAY_MILLISECONDS);
         while let Some(resident) = resident_bytes() {
             let limit = if frugal { lavish_below } else { frugal_above };
@@ -38,6 +47,11 @@ pub fn keep_within(budget_bytes: usize) {
                 set_purge_delay(if frugal { 0 } else { USUAL_DELAY_MILLISECONDS });
             } else if !frugal {
                 give_back(false);
+            }
+            runtimes.extend(sent.try_iter());
+            if tide.turns(resident) && !frugal {
+                allow_huge_pages(matches!(tide, Tide::High(_)));
+                runtimes.iter().filter(|_| matches!(tide, Tide::Low(_))).for_each(tidy_threads);
             }
             let (shortest, longest) = PAUSE_MILLISECONDS;
             let headroom = frugal_above.saturating_sub(resident) / GROWTH_BYTES_A_MILLISECOND;
@@ -48,6 +62,36 @@ pub fn keep_within(budget_bytes: usize) {
     };
     if let Err(error) = std::thread::Builder::new().name("allocator".into()).spawn(watch) {
         tracing::warn!(%error, "cannot watch the process's memory, which may now pass its budget");
+    }
+    sender
+}
+
+/// The most or the least resident bytes since the last turn.
+enum Tide {
+    High(usize),
+    Low(usize),
+}
+
+impl Tide {
+    fn turns(&mut self, resident: usize) -> bool {
+        let turns;
+        (*self, turns) = match *self {
+            Self::High(most) if resident < most / 2 => (Self::Low(resident), true),
+            Self::High(most) => (Self::High(most.max(resident)), false),
+            Self::Low(least) if resident > least + WAKING_BYTES => (Self::High(resident), true),
+            Self::Low(least) => (Self::Low(least.min(resident)), false),
+        };
+        turns
+    }
+}
+
+fn tidy_threads(runtime: &Handle) {
+    for _ in 0..runtime.metrics().num_workers() {
+        runtime.spawn(async {
+            give_back(false);
+            // So that the next task goes to another thread.
+            std::thread::sleep(Duration::from_millis(2));
+        });
     }
 }
 
@@ -79,11 +123,17 @@ fn give_back(all: bool) {
 fn set_purge_delay(milliseconds: c_long) {
     // With no delay mimalloc no longer visits what was already waiting.
     give_back(true);
-    // SAFETY: neither call takes a pointer. Other threads read the option as one aligned word, and either value will do.
+    // SAFETY: it takes no pointer. Other threads read the option as one aligned word, and either value will do.
+    unsafe { mi_option_set(PURGE_DELAY, milliseconds) }
+    // One touch would otherwise bring back 2 MB of what was given back.
+    allow_huge_pages(milliseconds > 0);
+}
+
+#[allow(unsafe_code)]
+fn allow_huge_pages(allowed: bool) {
+    // SAFETY: it takes no pointer.
+    #[cfg(target_os = "linux")]
     unsafe {
-        mi_option_set(PURGE_DELAY, milliseconds);
-        // One touch would otherwise bring back 2 MB of what was given back.
-        #[cfg(target_os = "linux")]
-        libc::prctl(libc::PR_SET_THP_DISABLE, c_long::from(milliseconds == 0), 0 as c_long, 0 as c_long, 0 as c_long);
+        libc::prctl(libc::PR_SET_THP_DISABLE, c_long::from(!allowed), 0 as c_long, 0 as c_long, 0 as c_long);
     }
 }

@@ -20,8 +20,12 @@ pub const PASSWORD_VARIABLE: &str = "TRICKLEHOUSE_PASSWORD";
 pub async fn run(arguments: Serve) -> Result<()> {
     let tls = tls(&arguments)?;
     let stop = StopSignals::catch()?;
-    crate::allocator::keep_within(arguments.tuning.options().memory_bytes);
+    let allocator = crate::allocator::keep_within(arguments.tuning.options().memory_bytes);
     let warehouse = Warehouse::open(&arguments.data, arguments.tuning.options())?;
+    for runtime in [tokio::runtime::Handle::current(), warehouse.query_threads()] {
+        // Nobody listens where the process's size cannot be read.
+        let _ = allocator.send(runtime);
+    }
     let mut limits = Limits::default();
     limits.connections = arguments.max_connections.map_or(limits.connections, usize::from);
     let server = Server::new(warehouse.clone(), limits);

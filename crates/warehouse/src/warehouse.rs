@@ -96,6 +96,11 @@ impl Warehouse {
         Session::new(Arc::clone(&self.0), user)
     }
 
+    /// The runtime on which queries run.
+    pub fn query_threads(&self) -> tokio::runtime::Handle {
+        self.0.engine.threads().clone()
+    }
+
     /// What [`Warehouse::set_verifier`] last stored for `user`.
     pub fn verifier(&self, user: &str) -> Result<Option<String>> {
         let snapshot = self.0.store.snapshot();
