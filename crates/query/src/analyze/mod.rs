@@ -22,6 +22,7 @@ mod first_known;
 mod from;
 mod grouping;
 mod join;
+mod limit;
 mod literal;
 mod moment;
 mod namespace;

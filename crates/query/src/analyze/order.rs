@@ -1,18 +1,15 @@
-//! What happens to a query's outputs: `DISTINCT`, `ORDER BY` and `LIMIT`.
+//! What happens to a query's outputs: `DISTINCT` and `ORDER BY`.
 
 use std::sync::Arc;
 
-use datafusion::common::ScalarValue;
-use datafusion::logical_expr::{Distinct, Expr, Limit, LogicalPlan, Sort, SortExpr, lit};
-use datafusion::sql::sqlparser::ast::{self, LimitClause};
-use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
+use datafusion::logical_expr::{Distinct, Expr, LogicalPlan, Sort, SortExpr, lit};
+use datafusion::sql::sqlparser::ast;
+use tricklehouse_types::{Result, SqlState};
 
 use super::compare::{grouping_key, ordering_key};
-use super::namespace::Clause;
 use super::typed::{Kind, Typed};
-use super::window::{peer_key, with_row_numbers};
+use super::window::peer_key;
 use super::{Analyzer, Rows, filter, projection, refuse};
-use crate::compiled::evaluate_constant;
 use crate::syntax::names::identifier;
 
 pub enum Duplicates {
@@ -45,16 +42,6 @@ fn sort_order(keys: Vec<(Typed, ast::OrderByOptions)>) -> Vec<SortExpr> {
     let count = keys.len();
     let sorted = |(at, (key, options))| sort_key(if at + 1 < count { peer_key(key) } else { key }, options);
     keys.into_iter().enumerate().map(sorted).collect()
-}
-
-pub fn limited(plan: LogicalPlan, skip: Option<i64>, fetch: Option<i64>) -> LogicalPlan {
-    if skip.is_none() && fetch.is_none() {
-        return plan;
-    }
-    let count = |rows: Option<i64>| rows.map(|rows| Box::new(lit(rows)));
-    // DataFusion adds the two.
-    let fetch = fetch.filter(|fetch| fetch.checked_add(skip.unwrap_or(0)).is_some());
-    LogicalPlan::Limit(Limit { skip: count(skip), fetch: count(fetch), input: Arc::new(plan) })
 }
 
 /// What the rows of `plan`, whose columns are of these `kinds`, are told apart by.
@@ -164,59 +151,5 @@ impl Analyzer<'_> {
             plan = LogicalPlan::Sort(Sort { expr: sort, input: Arc::new(plan), fetch: None });
         }
         Ok(Rows { plan, columns })
-    }
-
-    pub(super) fn limit(&mut self, plan: LogicalPlan, query: &ast::Query) -> Result<LogicalPlan> {
-        let (limit, offset) = match &query.limit_clause {
-            None => (None, None),
-            Some(LimitClause::LimitOffset { limit, offset, limit_by }) if limit_by.is_empty() => {
-                (limit.as_ref(), offset.as_ref())
-            }
-            Some(clause) => return Err(SqlError::unsupported(clause.to_string().trim())),
-        };
-        let skip =
-            self.row_limit("OFFSET", offset.map(|offset| &offset.value), SqlState::INVALID_ROW_COUNT_IN_OFFSET)?;
-        let fetch = match &query.fetch {
-            Some(_) if limit.is_some() => {
-                return Err(SqlState::SYNTAX_ERROR.error("multiple LIMIT clauses not allowed"));
-            }
-            Some(fetch) if fetch.percent => return Err(SqlError::unsupported(fetch)),
-            Some(ast::Fetch { quantity: None, .. }) => Some(1),
-            fetch => {
-                let count = fetch.as_ref().and_then(|fetch| fetch.quantity.as_ref()).or(limit);
-                self.row_limit("LIMIT", count, SqlState::INVALID_ROW_COUNT_IN_LIMIT)?
-            }
-        };
-        match (&query.fetch, fetch) {
-            (Some(ast::Fetch { with_ties: true, .. }), Some(rows @ 1..)) => {
-                Ok(limited(self.first_with_ties(plan, rows.saturating_add(skip.unwrap_or(0)))?, skip, None))
-            }
-            _ => Ok(limited(plan, skip, fetch)),
-        }
-    }
-
-    fn first_with_ties(&mut self, plan: LogicalPlan, rows: i64) -> Result<LogicalPlan> {
-        let LogicalPlan::Sort(sort) = plan else {
-            return Err(SqlState::SYNTAX_ERROR.error("WITH TIES cannot be specified without ORDER BY clause"));
-        };
-        let rank = self.fresh("rank");
-        let ranked = with_row_numbers(Arc::unwrap_or_clone(sort.input), "rank", &rank, Vec::new(), sort.expr.clone())?;
-        let input = Arc::new(filter(ranked, Expr::Column(rank).lt_eq(lit(rows.unsigned_abs())))?);
-        Ok(LogicalPlan::Sort(Sort { input, ..sort }))
-    }
-
-    fn row_limit(
-        &mut self,
-        clause: &'static str,
-        count: Option<&ast::Expr>,
-        negative: SqlState,
-    ) -> Result<Option<i64>> {
-        let Some(count) = count else { return Ok(None) };
-        let count = self.nested(|this| this.within(Clause::plain(clause), |this| this.expression(count)))?;
-        match evaluate_constant(clause, &self.argument_of(clause, count, SqlType::BigInt)?)? {
-            ScalarValue::Int64(Some(..0)) => Err(negative.error(format!("{clause} must not be negative"))),
-            ScalarValue::Int64(rows) => Ok(rows),
-            _ => Ok(None),
-        }
     }
 }

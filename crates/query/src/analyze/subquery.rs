@@ -94,7 +94,7 @@ impl Analyzer<'_> {
             let plan = projection(plan, vec![lit(true).alias(self.fresh("exists").name)])?;
             return Ok(Expr::Exists(Exists::new(subquery(plan), false)));
         }
-        let plan = if correlated { plan } else { super::order::limited(plan, None, Some(1)) };
+        let plan = if correlated { plan } else { super::limit::limited(plan, None, Some(1)) };
         Ok(self.summary(plan, "count", lit(1_i64), Vec::new())?.gt(lit(0_i64)))
     }
 

@@ -51,7 +51,7 @@ impl Flattener {
             return Err(too_complex());
         }
         let outputs = columns(&plan);
-        let plan = match plan {
+        let plan = match with_early_tests(plan)? {
             LogicalPlan::Join(ref lateral) if let LogicalPlan::Subquery(inner) = &*lateral.right => {
                 let left = repeatable(lateral.left.as_ref().clone())?;
                 let domain = Domain::new(&left, &inner.subquery)?;
@@ -135,6 +135,26 @@ impl Flattener {
         *input = join(std::mem::take(input), JoinType::Left, matching(&domain.columns, &values, &domain), rows)?;
         Ok(Expr::Column(result))
     }
+}
+
+/// Moves the tests of a filter that read only the left of a lateral join below it. The optimizer would do that later,
+/// but then not for the domain.
+fn with_early_tests(plan: LogicalPlan) -> Result<LogicalPlan> {
+    let LogicalPlan::Filter(kept) = &plan else { return Ok(plan) };
+    let LogicalPlan::Join(old @ Join { join_type: JoinType::Inner | JoinType::Left, .. }) = &*kept.input else {
+        return Ok(plan);
+    };
+    if !kept.input.exists(|node| Ok(matches!(node, LogicalPlan::Subquery(_)))).translate()? {
+        return Ok(plan);
+    }
+    let is_early = |test: &Expr| {
+        !has_subquery(test)
+            && !test.is_volatile()
+            && test.column_refs().iter().all(|read| old.left.schema().has_column(read))
+    };
+    let (early, late): (Vec<_>, _) = split_conjunction_owned(kept.predicate.clone()).into_iter().partition(is_early);
+    let left = conjunction(early).into_iter().try_fold(old.left.as_ref().clone(), filter)?;
+    conjunction(late).into_iter().try_fold(LogicalPlan::Join(Join { left: Arc::new(left), ..old.clone() }), filter)
 }
 
 fn is_correlated_subquery(expr: &Expr) -> bool {

@@ -32,6 +32,7 @@ pub mod ranked;
 pub mod regexp;
 pub mod regexp_spelling;
 pub mod sets;
+mod span;
 pub mod stock;
 pub mod sum;
 pub mod template;

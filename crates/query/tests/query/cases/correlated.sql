@@ -258,3 +258,32 @@ SELECT id, sum((SELECT count(*) FROM s WHERE s.id = c.id)) OVER () FROM c
 = 2|7
 = 3|7
 = NULL|7
+SELECT n FROM s ORDER BY n LIMIT (SELECT count(*) / 2 FROM c) OFFSET (SELECT min(id) FROM c)
+= n
+= 4
+= 7
+SELECT n FROM s LIMIT (SELECT -1)
+! 2201W
+SELECT c.id, t.n FROM c, LATERAL (SELECT n FROM s WHERE s.id = c.id ORDER BY n LIMIT (SELECT c.id)) t
+= id|n
+= 1|4
+= 2|30
+= 2|NULL
+= 2|30
+= 2|NULL
+SELECT a.id, b.cap, t.n FROM c a, c b LEFT JOIN LATERAL (SELECT n FROM s WHERE n < b.cap ORDER BY n DESC LIMIT 2) t ON true WHERE a.id = b.id AND b.cap < 20 AND t.n > 4
+= id|cap|n
+= 1|10|9
+= 1|10|7
+SELECT c.id, t.n FROM c LEFT JOIN LATERAL (SELECT n FROM s WHERE s.id = c.id ORDER BY n LIMIT 2) t ON true WHERE c.id > 1 AND t.n IS NULL
+= id|n
+= 2|NULL
+= 2|NULL
+= 3|NULL
+SELECT j, (SELECT count(*) FROM s WHERE to_jsonb(s.id) = j), (SELECT count(*) FROM s WHERE n * interval '1 day' < i) FROM (SELECT to_jsonb(id) j, cap * interval '1 day' i FROM c) o
+= j|count|count
+= 1|3|4
+= 2|2|5
+= 2|2|5
+= 3|0|0
+= NULL|0|2
