@@ -159,6 +159,10 @@ impl Catalog for Tables {
         written.map_or(PUBLIC, |schema| schema.strip_prefix(WITH_ROW_IDS).unwrap_or(schema))
     }
 
+    fn setting(&self, name: &str) -> Option<String> {
+        self.actor.settings.show(name).ok().map(|(_, value)| value)
+    }
+
     fn search_path(&self) -> Vec<String> {
         self.actor.schemas(&self.transaction).unwrap_or_default()
     }

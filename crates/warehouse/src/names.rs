@@ -22,6 +22,7 @@ pub(crate) struct Actor {
     pub name: Arc<str>,
     pub search_path: Arc<[String]>,
     pub temporary_schema: Arc<str>,
+    pub settings: Arc<crate::session::Settings>,
 }
 
 impl Actor {

@@ -23,8 +23,7 @@ use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value, Zone};
 use block::Block;
 pub use cancel::Canceller;
 pub use prepared::Prepared;
-use settings::Settings;
-pub(crate) use settings::parse_switch;
+pub(crate) use settings::{Settings, parse_switch};
 
 use crate::names::{self, Actor};
 use crate::planner::Context;
@@ -86,6 +85,7 @@ impl Session {
                 name: user.into(),
                 search_path: Settings::default().search_path.0,
                 temporary_schema,
+                settings: Arc::clone(&settings),
             }),
             settings,
             named: HashMap::new(),
@@ -313,10 +313,10 @@ impl Session {
         }
     }
 
-    fn follow_search_path(&mut self) {
-        if !Arc::ptr_eq(&self.user.search_path, &self.settings.search_path.0) {
-            self.user =
-                Arc::new(Actor { search_path: Arc::clone(&self.settings.search_path.0), ..Actor::clone(&self.user) });
+    fn follow_settings(&mut self) {
+        if !Arc::ptr_eq(&self.user.settings, &self.settings) {
+            let (search_path, settings) = (Arc::clone(&self.settings.search_path.0), Arc::clone(&self.settings));
+            self.user = Arc::new(Actor { search_path, settings, ..Actor::clone(&self.user) });
         }
     }
 
@@ -340,7 +340,7 @@ impl Session {
             }
             _ => {}
         }
-        self.follow_search_path();
+        self.follow_settings();
         Ok(())
     }
 }

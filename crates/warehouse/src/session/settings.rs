@@ -37,7 +37,7 @@ const REPORTED: usize = 8;
 const MESSAGE_LEVELS: [&str; 3] = ["notice", "warning", "error"];
 
 #[derive(Clone, Default, PartialEq)]
-pub(super) struct Settings {
+pub(crate) struct Settings {
     pub as_of: Option<CommitId>,
     pub snapshot_every: Option<Duration>,
     pub read_only: bool,
@@ -45,7 +45,7 @@ pub(super) struct Settings {
     /// `None` until the zone is set.
     zone_name: Option<String>,
     pub statement_timeout: Option<Duration>,
-    pub search_path: SearchPath,
+    pub(super) search_path: SearchPath,
     /// The place in [`MESSAGE_LEVELS`] of the least that the client is sent.
     least_message: usize,
     application_name: String,
