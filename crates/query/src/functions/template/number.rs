@@ -98,7 +98,8 @@ impl<'a> Template<'a> {
                     text += if Some(at) == first { opening } else { "" };
                     match cells.get(at) {
                         Some(Some(cell)) => text.push(*cell),
-                        _ => text += blank,
+                        Some(None) => text += blank,
+                        None => {}
                     }
                     at += 1;
                     text += if at == cells.len() { closing } else { "" };

@@ -147,3 +147,6 @@ SELECT (a, b) OVERLAPS (date '2025-01-10', interval '10 days') FROM (VALUES (dat
 SELECT interval '1-2' year to month a, interval '1 2:03:04' day to minute b, interval '2:30' hour to minute c, date_add(timestamptz '2025-03-08 12:00+00', '1 day', 'America/New_York')
 = a|b|c|date_add
 = 1 year 2 mons|1 day 02:03:00|02:30:00|2025-03-09 11:00:00+00
+SELECT to_char(0.1::float8, '0.99999999999999999999')
+= to_char
+=  0.10000000000000
