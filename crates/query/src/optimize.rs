@@ -2,13 +2,14 @@
 //!
 //! - A filter stays above an aggregate that gives a row for no input.
 //! - A volatile test is made once for each row that it was written for.
+//! - No rule drops a key of a group or a sort, or a join, on the strength of a column that is not unique.
 //! - `IS NOT DISTINCT FROM` becomes a join's key only after the last rule has run. A join has one
 //!   setting for the NULLs of all its keys, and the rules move keys between joins without it.
 
 use std::sync::Arc;
 
-use datafusion::common::tree_node::{Transformed, TreeNode};
-use datafusion::common::{NullEquality, Result};
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::common::{FunctionalDependencies, NullEquality, Result};
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::utils::{conjunction, split_conjunction};
@@ -24,11 +25,17 @@ use crate::functions::float;
 
 type Rule = Arc<dyn OptimizerRule + Send + Sync>;
 
+/// The rules that rely on what a schema says its keys are.
+const TRUSTS_KEYS: [&str; 4] =
+    ["eliminate_duplicated_expr", "eliminate_join", "optimize_projections", "replace_distinct_aggregate"];
+
 /// DataFusion's rules in their order, with ours in the place of those that they restrict.
 pub(crate) fn rules() -> Vec<Rule> {
     let ours: [Rule; 2] = [Arc::new(PushFilters), Arc::new(PlainKeys)];
     let replaced = |rule: Rule| ours.iter().find(|own| own.name() == rule.name()).cloned().unwrap_or(rule);
-    Optimizer::new().rules.into_iter().map(replaced).collect()
+    let guarded =
+        |rule: Rule| TRUSTS_KEYS.contains(&rule.name()).then(|| Arc::new(ForgetKeys) as Rule).into_iter().chain([rule]);
+    Optimizer::new().rules.into_iter().map(replaced).flat_map(guarded).collect()
 }
 
 pub(crate) async fn physical_plan(session: &SessionState, plan: &LogicalPlan) -> Result<Arc<dyn ExecutionPlan>> {
@@ -83,6 +90,42 @@ impl OptimizerRule for PlainKeys {
 
     fn rewrite(&self, plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
         with_keys(plan, NullEquality::NullEqualsNothing, config)
+    }
+}
+
+/// DataFusion takes a group's key to fix the whole group if it was unique further down, as on one side of a join. In a
+/// plan that has such a group, no key is trusted.
+#[derive(Debug)]
+struct ForgetKeys;
+
+impl OptimizerRule for ForgetKeys {
+    fn name(&self) -> &str {
+        "forget_keys"
+    }
+
+    fn rewrite(&self, plan: LogicalPlan, _: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
+        let search = plan.apply_with_subqueries(|node| {
+            let LogicalPlan::Aggregate(groups) = node else { return Ok(TreeNodeRecursion::Continue) };
+            let count = groups.group_expr_len()?;
+            let is_partial = groups.schema.functional_dependencies().iter().any(|key| key.source_indices.len() < count);
+            Ok(if is_partial { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
+        });
+        if search? != TreeNodeRecursion::Stop {
+            return Ok(Transformed::no(plan));
+        }
+        plan.transform_up_with_subqueries(|mut node| {
+            let schema = match &mut node {
+                LogicalPlan::Projection(step) => &mut step.schema,
+                LogicalPlan::Aggregate(step) => &mut step.schema,
+                LogicalPlan::Join(step) => &mut step.schema,
+                LogicalPlan::Window(step) => &mut step.schema,
+                LogicalPlan::Union(step) => &mut step.schema,
+                LogicalPlan::SubqueryAlias(step) => &mut step.schema,
+                _ => return Ok(Transformed::no(node)),
+            };
+            *schema = Arc::new(schema.as_ref().clone().with_functional_dependencies(FunctionalDependencies::empty())?);
+            Ok(Transformed::yes(node))
+        })
     }
 }
 

@@ -287,3 +287,25 @@ SELECT j, (SELECT count(*) FROM s WHERE to_jsonb(s.id) = j), (SELECT count(*) FR
 = 2|2|5
 = 3|0|0
 = NULL|0|2
+-- A key that was unique before a join does not fix its group after it.
+SELECT d, k FROM (SELECT d, s.id k, count(*) FROM (SELECT id d FROM c GROUP BY 1) a JOIN s ON s.n > a.d GROUP BY 1, 2) x ORDER BY d, k DESC
+= d|k
+= 1|9
+= 1|2
+= 1|1
+= 2|9
+= 2|2
+= 2|1
+= 3|9
+= 3|2
+= 3|1
+SELECT count(*) FROM (SELECT DISTINCT d, k FROM (SELECT d, s.id k, n, count(*) FROM (SELECT DISTINCT id d FROM c) a JOIN s ON s.n > a.d GROUP BY 1, 2, 3) x) y
+= count
+= 9
+SELECT id, (SELECT count(*) FROM (SELECT k FROM (SELECT DISTINCT s.id k, n + cap m FROM s WHERE n < cap) x GROUP BY k) y) FROM c
+= id|count
+= 1|3
+= 2|3
+= 2|3
+= 3|0
+= NULL|2
