@@ -1,4 +1,4 @@
-"""Filters, LIKE, grouping, distinct counts and top-N on a wide table of strings: work that nothing was tuned to."""
+"""Filters, LIKE, grouping, distinct counts and top-N on a wide table of strings."""
 
 import argparse
 

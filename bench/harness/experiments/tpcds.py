@@ -1,4 +1,4 @@
-"""TPC-DS's 99 queries at rest beside DuckDB: work that nothing was tuned to.
+"""TPC-DS's 99 queries at rest beside DuckDB.
 
 A query that is refused, or that passes our time limit, is listed and is left out of both engines' totals. An answer
 that differs from DuckDB's is listed, left out too, and fails the run once the times are printed.

@@ -47,8 +47,8 @@ pub trait Catalog: Send + Sync {
     }
 
     /// The schema of a table that was found under `written`.
-    fn schema_of<'a>(&self, written: Option<&'a str>) -> &'a str {
-        written.unwrap_or(DEFAULT_SCHEMA)
+    fn schema_of(&self, written: Option<&str>, _table: &str) -> String {
+        written.unwrap_or(DEFAULT_SCHEMA).into()
     }
 
     /// The rows of a function in `FROM`; `None` leaves the name to the built-in ones.

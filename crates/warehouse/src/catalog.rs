@@ -155,8 +155,10 @@ impl Catalog for Tables {
         Ok(Some(View { query: tree::query(&view.query)?, columns, catalog }))
     }
 
-    fn schema_of<'a>(&self, written: Option<&'a str>) -> &'a str {
-        written.map_or(PUBLIC, |schema| schema.strip_prefix(WITH_ROW_IDS).unwrap_or(schema))
+    fn schema_of(&self, written: Option<&str>, table: &str) -> String {
+        let found = || Some(self.transaction.def(self.resolve(None, table).ok()?.0).ok()?.name.schema.clone());
+        let written = written.map(|schema| schema.strip_prefix(WITH_ROW_IDS).unwrap_or(schema).to_owned());
+        written.or_else(found).unwrap_or_else(|| PUBLIC.into())
     }
 
     fn setting(&self, name: &str) -> Option<String> {

@@ -4,6 +4,7 @@ mod alter;
 mod columns;
 mod constraints;
 mod derived;
+mod like;
 mod objects;
 mod options;
 mod restore;
@@ -130,8 +131,10 @@ impl Definer<'_> {
         if let Some((query, names, _)) = &create.source {
             self.add_query_columns(&mut def, query, names)?;
         }
-        for column in &create.columns {
-            self.add_column(&mut def, column)?;
+        for place in 0..=create.columns.len() {
+            let mut likes = create.likes.iter().filter(|like| like.place == place);
+            likes.try_for_each(|like| self.add_like(&mut def, like))?;
+            create.columns.get(place).map(|column| self.add_column(&mut def, column)).transpose()?;
         }
         // A foreign key may point at the table's own key.
         let (pointers, others): (Vec<_>, Vec<_>) =

@@ -4,7 +4,9 @@ use tricklehouse_query::sqlparser::ast::{Expr, Query};
 use tricklehouse_query::sqlparser::tokenizer::Token;
 use tricklehouse_types::{Result, SqlError, SqlType};
 
-use super::{ColumnSpec, Comment, Constraint, CreateIndex, CreateView, IdentitySpec, Name, Object, TableOption, Words};
+use super::{
+    ColumnSpec, Comment, Constraint, CreateIndex, CreateView, IdentitySpec, Like, Name, Object, TableOption, Words,
+};
 
 pub(crate) enum Define {
     Create(CreateTable),
@@ -44,6 +46,7 @@ pub(crate) struct CreateTable {
     pub or_replace: bool,
     pub if_not_exists: bool,
     pub columns: Vec<ColumnSpec>,
+    pub likes: Vec<Like>,
     pub is_temporary: bool,
     pub constraints: Vec<Constraint>,
     pub options: Vec<TableOption>,
@@ -147,7 +150,7 @@ impl Words {
     fn create_table(&mut self, or_replace: bool, is_temporary: bool) -> Result<CreateTable> {
         let (if_not_exists, table) = (!or_replace && self.eat("if not exists"), self.name()?);
         self.refuse(&["partition of", "of"])?;
-        let (mut columns, mut constraints) = (Vec::new(), Vec::new());
+        let (mut columns, mut likes, mut constraints) = (Vec::new(), Vec::new(), Vec::new());
         let names = self.attempt(|words| Ok(words.bracketed(Self::label).ok()))?;
         let has_columns = names.is_none() && self.is_at(&Token::LParen);
         if has_columns && self.upcoming(2) == "( )" {
@@ -155,9 +158,9 @@ impl Words {
         }
         if has_columns {
             self.bracketed(|words| {
-                words.refuse(&["like"])?;
                 match words.table_constraint()? {
                     Some(constraint) => constraints.push(constraint),
+                    None if words.eat("like") => likes.push(words.like(columns.len())?),
                     None => columns.push(words.column(&mut constraints)?),
                 }
                 Ok(())
@@ -175,7 +178,7 @@ impl Words {
             source = Some((self.query()?, names.unwrap_or_default(), !self.eat("with no data")));
             self.skip_one_of(&["with data"]);
         }
-        Ok(CreateTable { table, or_replace, if_not_exists, is_temporary, columns, constraints, options, source })
+        Ok(CreateTable { table, or_replace, if_not_exists, is_temporary, columns, likes, constraints, options, source })
     }
 
     pub(super) fn option(&mut self) -> Result<TableOption> {

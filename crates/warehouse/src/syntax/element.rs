@@ -45,6 +45,19 @@ pub(crate) enum Rule {
     ForeignKey(Name, Vec<String>),
 }
 
+/// `LIKE`, among a table's columns.
+pub(crate) struct Like {
+    pub table: Name,
+    /// How many columns are written out before it.
+    pub place: usize,
+    /// Some of [`LIKE_PARTS`].
+    pub included: Vec<&'static str>,
+}
+
+/// No table has any of the last four.
+const LIKE_PARTS: [&str; 9] =
+    ["comments", "constraints", "defaults", "identity", "indexes", "compression", "generated", "statistics", "storage"];
+
 const SERIALS: [(&str, SqlType); 6] = [
     ("smallserial", SqlType::SmallInt),
     ("serial2", SqlType::SmallInt),
@@ -62,6 +75,19 @@ impl Words {
             None if name.is_some() => Err(self.unexpected()),
             found => Ok(found),
         }
+    }
+
+    pub(super) fn like(&mut self, place: usize) -> Result<Like> {
+        let mut like = Like { table: self.name()?, place, included: Vec::new() };
+        while let Some(verb) = ["including", "excluding"].into_iter().find(|verb| self.eat(verb)) {
+            let parts = match LIKE_PARTS.into_iter().find(|part| self.eat(part)) {
+                Some(part) => vec![part],
+                None => self.expect("all").map(|()| LIKE_PARTS.to_vec())?,
+            };
+            like.included.retain(|part| !parts.contains(part));
+            like.included.extend(parts.into_iter().filter(|_| verb == "including"));
+        }
+        Ok(like)
     }
 
     fn constraint_name(&mut self) -> Result<Option<String>> {

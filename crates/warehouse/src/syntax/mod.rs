@@ -26,7 +26,7 @@ use tricklehouse_types::{Result, SqlError};
 
 pub(crate) use control::{Control, SettingValue};
 pub(crate) use define::{Alteration, CreateTable, Define};
-pub(crate) use element::{ColumnSpec, Constraint, IdentitySpec, Rule};
+pub(crate) use element::{ColumnSpec, Constraint, IdentitySpec, Like, Rule};
 pub(crate) use merge::{Merge, MergeAction, When};
 pub(crate) use named::Named;
 pub(crate) use objects::{Comment, CreateIndex, CreateView, Object};

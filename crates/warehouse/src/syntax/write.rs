@@ -7,7 +7,7 @@ use tricklehouse_query::sqlparser::parser::Parser;
 use tricklehouse_query::sqlparser::tokenizer::Token;
 use tricklehouse_types::{Result, SqlError, SqlState};
 
-use super::{Merge, Name, Words};
+use super::{Merge, Name, Words, columns};
 
 pub(crate) struct Write {
     pub with: Option<With>,
@@ -16,6 +16,30 @@ pub(crate) struct Write {
     pub alias: String,
     pub action: Action,
     pub returning: Vec<SelectItem>,
+}
+
+impl Write {
+    /// Expressions that are computed without a query know the table only by its alias.
+    fn drop_schema(&mut self) {
+        let drop_in = |assignments: &mut Vec<(String, Expr)>| {
+            assignments.iter_mut().for_each(|(_, value)| columns::drop_schema(value, &self.table))
+        };
+        match &mut self.action {
+            Action::Modify(modify) => {
+                modify.assignments.iter_mut().for_each(drop_in);
+                columns::drop_schema(&mut modify.filter, &self.table);
+            }
+            Action::Insert(Insert {
+                on_conflict: Some(ConflictClause { action: ConflictAction::Update { assignments, filter }, .. }),
+                ..
+            }) => {
+                drop_in(assignments);
+                columns::drop_schema(filter, &self.table);
+            }
+            _ => {}
+        }
+        columns::drop_schema(&mut self.returning, &self.table);
+    }
 }
 
 pub(crate) enum Action {
@@ -95,7 +119,11 @@ impl Words {
             let returns = words.eat("returning");
             let returning =
                 if returns { words.list(|words| words.tree(Parser::parse_select_item))? } else { Vec::new() };
-            Ok(Some(Write { with, table, alias, action, returning }))
+            let mut write = Write { with, table, alias, action, returning };
+            if write.table.schema.is_some() && write.alias == write.table.name {
+                write.drop_schema();
+            }
+            Ok(Some(write))
         })
     }
 
