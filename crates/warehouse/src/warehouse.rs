@@ -122,7 +122,7 @@ impl Warehouse {
             }
         };
         transaction.insert_row(table, &[Value::from(user), Value::from(verifier)], &OnConflict::Replace)?;
-        self.0.commit(transaction).await.map(drop)
+        self.0.commit(transaction, false).await.map(drop)
     }
 
     /// Finishes the commits in flight, writes a checkpoint and lets go of the folder. Later writes get 57P01. Blocks.
@@ -153,12 +153,13 @@ impl Shared {
     }
 
     /// Returns once the transaction is durable and visible, and has had its effect on sources. Gives any warnings.
-    pub async fn commit(&self, transaction: Transaction) -> Result<Vec<SqlError>> {
+    /// `is_alone` says that nobody else seems to be writing.
+    pub async fn commit(&self, transaction: Transaction, is_alone: bool) -> Result<Vec<SqlError>> {
         let (reply, outcome) = tokio::sync::oneshot::channel();
         // From the commit loop, so that sources follow even if this future is dropped.
         let supervisor = self.sources.concerned_by(&transaction);
         let committed = move |result| drop(reply.send((result, supervisor.map(|it| it.reconcile()))));
-        blocking_if(transaction.is_large(), || match transaction.writers == 1 {
+        blocking_if(transaction.is_large(), || match is_alone {
             true => self.store.submit_alone(transaction, committed),
             false => self.store.submit(transaction, committed),
         });

@@ -1,19 +1,12 @@
-//! Transactions waiting for the commit loop. A group is whatever arrived during the last sync.
-//!
-//! Under many busy writers a sync costs more CPU than a transaction does. So after a group that was not small, the loop
-//! waits a moment for half of them, and the other half work while it syncs.
+//! Transactions waiting for the commit loop. There is no timer: a group is whatever arrived during the last sync.
 //!
 //! One thread at a time has the *lead*, and commits. That is the commit loop, or a caller that found it idle.
 
 use std::collections::VecDeque;
-use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
 use crate::{CommitId, Error, Result, Transaction};
-
-const BUSY_GROUP: usize = 4;
-const LONGEST_GATHERING: Duration = Duration::from_micros(400);
 
 /// Told the outcome, on the commit loop's thread.
 pub(crate) type Reply = Box<dyn FnOnce(Result<CommitId>) + Send>;
@@ -30,9 +23,6 @@ struct Waiting {
     requests: VecDeque<(Transaction, Reply)>,
     closed: bool,
     is_led: bool,
-    last_group: usize,
-    /// How many the loop is waiting for, while it gathers.
-    quorum: usize,
 }
 
 /// Given up when it is dropped.
@@ -56,11 +46,8 @@ impl Queue {
             return reply(Err(Error::Closed));
         }
         waiting.requests.push_back((transaction, reply));
-        let is_enough = waiting.requests.len() >= waiting.quorum;
         drop(waiting);
-        if is_enough {
-            self.arrived.notify_one();
-        }
+        self.arrived.notify_one();
     }
 
     /// The lead, if nobody has it and nothing waits.
@@ -76,13 +63,6 @@ impl Queue {
         let mut waiting = self.waiting.lock();
         self.arrived
             .wait_while(&mut waiting, |waiting| waiting.is_led || (waiting.requests.is_empty() && !waiting.closed));
-        if waiting.last_group >= BUSY_GROUP {
-            let writers = waiting.requests.iter().map(|(transaction, _)| transaction.writers).min();
-            waiting.quorum = writers.unwrap_or(0) / 2;
-            let is_short = |waiting: &mut Waiting| waiting.requests.len() < waiting.quorum && !waiting.closed;
-            self.arrived.wait_while_for(&mut waiting, is_short, LONGEST_GATHERING);
-            waiting.quorum = 0;
-        }
         let mut bytes = 0;
         let has_room = |(next, _): &&(Transaction, Reply)| {
             let before = bytes;
@@ -90,7 +70,7 @@ impl Queue {
             before <= max_bytes
         };
         let count = waiting.requests.iter().take_while(has_room).count();
-        (waiting.is_led, waiting.last_group) = (count > 0, count);
+        waiting.is_led = count > 0;
         let (transactions, replies) = waiting.requests.drain(..count).unzip();
         (count > 0).then(|| (Lead(self), transactions, replies))
     }

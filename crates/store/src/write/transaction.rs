@@ -27,20 +27,11 @@ pub struct Transaction {
     definitions_stamp: u64,
     /// How many more times the commit loop may hand it back to catch up elsewhere.
     pub(crate) patience: u8,
-    /// About how many are writing, its own author included, if that is known. It sizes the groups of a commit.
-    pub writers: usize,
 }
 
 impl Transaction {
     pub(crate) fn new(env: Arc<Environment>, snapshot: Arc<Snapshot>) -> Self {
-        Self {
-            env,
-            definitions_stamp: snapshot.definitions_stamp,
-            snapshot,
-            drafts: Vec::new(),
-            patience: 0,
-            writers: 0,
-        }
+        Self { env, definitions_stamp: snapshot.definitions_stamp, snapshot, drafts: Vec::new(), patience: 0 }
     }
 
     /// What was committed when it began.

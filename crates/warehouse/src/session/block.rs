@@ -67,15 +67,14 @@ impl Session {
         let Some(block) = self.block.take() else { return Ok(()) };
         let current = std::mem::replace(&mut self.settings, block.settings_at_start);
         let tables: Vec<_> = block.transaction.iter().flat_map(Transaction::changed_tables).collect();
-        if let Some(mut transaction) = block.transaction.filter(|_| !tables.is_empty()) {
+        if let Some(transaction) = block.transaction.filter(|_| !tables.is_empty()) {
             // A session sees its own writes, and a retry needs to see what it conflicted with.
             self.held = None;
             let _turns =
                 if has_turn { Vec::new() } else { self.canceller.guard(self.shared.turns.share(tables)).await? };
             let number = self.shared.commits.fetch_add(1, Relaxed);
-            // Busy writers take turns, so each has begun one commit since this one's last.
-            transaction.writers = self.last_commit.replace(number).map_or(0, |last| (number - last) as usize);
-            self.notices.extend(self.shared.commit(transaction).await?);
+            let is_alone = self.last_commit.replace(number).is_some_and(|last| last + 1 == number);
+            self.notices.extend(self.shared.commit(transaction, is_alone).await?);
         }
         self.settings = block.lasting_settings.unwrap_or(current);
         Ok(())
@@ -183,7 +182,7 @@ impl Session {
             Control::DiscardAll => {
                 self.refuse_in_block("DISCARD ALL")?;
                 if let Some(transaction) = self.without_temporary_tables()? {
-                    self.shared.commit(transaction).await?;
+                    self.shared.commit(transaction, false).await?;
                 }
                 self.reset_settings();
                 self.named.clear();
