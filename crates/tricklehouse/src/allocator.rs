@@ -8,7 +8,9 @@
 //! the process has shrunk by half, as when it falls idle, the threads tidy up, and huge pages wait until it grows.
 
 use std::ffi::c_long;
-use std::sync::mpsc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use libmimalloc_sys::{mi_collect, mi_option_get, mi_option_set, mi_option_t};
@@ -29,6 +31,7 @@ const GROWTH_BYTES_A_MILLISECOND: usize = 4 << 20;
 const PAUSE_MILLISECONDS: (usize, usize) = (5, 500);
 /// A process that has grown by this much since it shrank is at work again.
 const WAKING_BYTES: usize = 16 << 20;
+const TIDY_WAIT_MILLISECONDS: usize = 30;
 
 /// Watches the process for as long as it lives. Where its size cannot be read, as off Linux, nothing is done.
 /// Send it each runtime whose threads should tidy up.
@@ -86,11 +89,14 @@ impl Tide {
 }
 
 fn tidy_threads(runtime: &Handle) {
-    for _ in 0..runtime.metrics().num_workers() {
-        runtime.spawn(async {
+    let (threads, begun) = (runtime.metrics().num_workers(), Arc::new(AtomicUsize::new(0)));
+    for begun in std::iter::repeat_n(begun, threads) {
+        runtime.spawn(async move {
+            begun.fetch_add(1, Relaxed);
             give_back(false);
-            // So that the next task goes to another thread.
-            std::thread::sleep(Duration::from_millis(2));
+            // Each holds its thread for a while, so that the next task goes to another.
+            let waits = (0..TIDY_WAIT_MILLISECONDS).take_while(|_| begun.load(Relaxed) < threads);
+            waits.for_each(|_| std::thread::sleep(Duration::from_millis(1)));
         });
     }
 }
