@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use arrow::array::{Array, ArrayRef};
-use tricklehouse_types::{ColumnBuilder, Result, SqlError};
+use tricklehouse_types::{ColumnBuilder, Result, SqlError, SqlState};
 
 use crate::{Batches, Field};
 
 pub(crate) const MAX_ROWS: usize = 8192;
 pub(crate) const MAX_BYTES: usize = 4 << 20;
+pub(crate) const MAX_ROW_BYTES: usize = 64 << 20;
 /// What a cell typically takes besides its text.
 const CELL_BYTES: usize = 16;
 
@@ -64,6 +65,16 @@ pub(crate) fn batches(rows: impl Rows, fields: Vec<Field>) -> Result<Batches> {
         }
         filled.map(|()| (batch.rows > 0).then(|| batch.finish())).transpose()
     })))
+}
+
+#[cold]
+pub(crate) fn malformed(message: impl Into<String>) -> SqlError {
+    SqlState::BAD_COPY_FILE_FORMAT.error(message)
+}
+
+#[cold]
+pub(crate) fn too_long(what: &str) -> SqlError {
+    SqlState::PROGRAM_LIMIT_EXCEEDED.error(format!("a {what} is longer than the limit of {} MB", MAX_ROW_BYTES >> 20))
 }
 
 /// Where rows come from and go, for the context of an error.

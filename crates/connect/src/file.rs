@@ -13,7 +13,7 @@ use tricklehouse_types::{Result, SqlError, SqlState};
 
 use crate::batch::Origin;
 use crate::options::Format;
-use crate::{Batches, CopyOptions, Field, LineEncoder, columnar, delimited};
+use crate::{Batches, CopyOptions, Field, RowEncoder, binary, columnar, delimited};
 
 /// Reads the rows of `COPY table FROM 'path'`.
 pub fn read_file(path: &Path, table: &str, fields: Vec<Field>, options: &CopyOptions) -> Result<Batches> {
@@ -27,6 +27,7 @@ pub fn read_file(path: &Path, table: &str, fields: Vec<Field>, options: &CopyOpt
     let origin = Origin { table: table.into(), path: Some(path.into()) };
     match &options.0 {
         Format::Delimited(dialect) => delimited::read(Box::new(file), origin, fields, dialect),
+        Format::Binary => binary::read(Box::new(file), origin, fields),
         Format::Parquet => columnar::parquet::read(file, origin, fields),
         Format::Arrow => columnar::ipc::read(Box::new(file), origin, fields),
     }
@@ -40,7 +41,7 @@ pub struct FileWriter {
 }
 
 enum Body {
-    Delimited(LineEncoder, File),
+    Rows(Box<RowEncoder>, File),
     Parquet(Box<columnar::Writer>),
 }
 
@@ -54,24 +55,19 @@ impl FileWriter {
         let permissions = path.metadata().map_or(Permissions::from_mode(0o644), |replaced| replaced.permissions());
         let created = tempfile::Builder::new().prefix(".copy-").permissions(permissions).tempfile_in(folder);
         // The library's message would name the temporary file.
-        let (mut file, temporary) = created.map_err(|error| write_failure(&path)(error.kind().into()))?.into_parts();
+        let (file, temporary) = created.map_err(|error| write_failure(&path)(error.kind().into()))?.into_parts();
         let body = match &options.0 {
-            Format::Delimited(_) => {
-                let encoder = LineEncoder::new(fields, options)?;
-                file.write_all(&encoder.header().unwrap_or_default()).map_err(write_failure(&path))?;
-                Body::Delimited(encoder, file)
-            }
-            Format::Arrow => return Err(SqlError::internal("the options let Arrow be written")),
             Format::Parquet => {
                 Body::Parquet(Box::new(columnar::Writer::new(file, &fields).map_err(write_failure(&path))?))
             }
+            _ => Body::Rows(Box::new(RowEncoder::new(fields, options)?), file),
         };
         Ok(Self { path, temporary, body })
     }
 
     pub fn write(&mut self, columns: &[ArrayRef]) -> Result<()> {
         let written = match &mut self.body {
-            Body::Delimited(encoder, file) => file.write_all(&encoder.encode_joined(columns, |_| {})?),
+            Body::Rows(encoder, file) => file.write_all(&encoder.encode_joined(columns, |_| {})?),
             Body::Parquet(writer) => writer.write(columns),
         };
         written.map_err(write_failure(&self.path))
@@ -80,7 +76,7 @@ impl FileWriter {
     pub fn finish(self) -> Result<()> {
         let publish = || {
             let file = match self.body {
-                Body::Delimited(_, file) => file,
+                Body::Rows(mut encoder, mut file) => file.write_all(&encoder.finish()).map(|()| file)?,
                 Body::Parquet(writer) => writer.finish()?,
             };
             file.sync_all()?;

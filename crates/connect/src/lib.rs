@@ -7,9 +7,11 @@
 //! - Memory is bounded by a batch and a line, whatever the size of the input.
 
 mod batch;
+mod binary;
 mod columnar;
 mod dates;
 mod delimited;
+mod encode;
 mod file;
 #[cfg(test)]
 mod fixture;
@@ -25,7 +27,7 @@ use std::io::Read;
 use arrow::array::ArrayRef;
 use tricklehouse_types::{Result, SqlType};
 
-pub use delimited::LineEncoder;
+pub use encode::RowEncoder;
 pub use file::{FileWriter, read_file};
 pub use options::{CopyOptions, Direction, OptionValue};
 
@@ -51,6 +53,7 @@ pub fn read_stream(
     let origin = batch::Origin { table: table.into(), path: None };
     match options.0 {
         options::Format::Arrow => columnar::ipc::read(input, origin, fields),
+        options::Format::Binary => binary::read(input, origin, fields),
         _ => delimited::read(input, origin, fields, options.dialect()?),
     }
 }

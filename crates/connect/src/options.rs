@@ -31,6 +31,7 @@ pub struct CopyOptions(pub(crate) Format);
 #[derive(Clone, Debug)]
 pub(crate) enum Format {
     Delimited(Dialect),
+    Binary,
     Parquet,
     Arrow,
 }
@@ -41,7 +42,7 @@ const CSV_ONLY: [&str; 5] = ["quote", "escape", "force_null", "force_not_null", 
 /// PostgreSQL has these and we do not.
 const UNSUPPORTED: [&str; 5] = ["default", "on_error", "reject_limit", "log_verbosity", "oids"];
 
-const UNSUPPORTED_FORMATS: [&str; 9] = ["binary", "xlsx", "xls", "ods", "json", "jsonl", "ndjson", "avro", "orc"];
+const UNSUPPORTED_FORMATS: [&str; 8] = ["xlsx", "xls", "ods", "json", "jsonl", "ndjson", "avro", "orc"];
 const COMPRESSIONS: [&str; 5] = ["gz", "zip", "zst", "bz2", "xz"];
 
 impl CopyOptions {
@@ -56,6 +57,14 @@ impl CopyOptions {
             "text" => Format::Delimited(given.dialect(direction, b'\t', false)?),
             "csv" => Format::Delimited(given.dialect(direction, b',', true)?),
             "tsv" => Format::Delimited(given.dialect(direction, b'\t', true)?),
+            "binary" => {
+                if let Some(name) = ["delimiter", "null"].into_iter().find(|name| given.get(name).is_some()) {
+                    let message = format!("cannot specify {} in BINARY mode", name.to_uppercase());
+                    return Err(SqlState::SYNTAX_ERROR.error(message));
+                }
+                given.refuse(DELIMITED.iter().chain(&CSV_ONLY), "does not apply to the binary format")?;
+                Format::Binary
+            }
             "parquet" if path.is_none() => return Err(parquet_needs_a_file()),
             "parquet" => {
                 given.refuse(DELIMITED.iter().chain(&CSV_ONLY), "does not apply to Parquet")?;
@@ -74,15 +83,20 @@ impl CopyOptions {
         Ok(Self(format))
     }
 
+    /// Whether the protocol calls its data binary.
+    pub fn is_binary(&self) -> bool {
+        matches!(self.0, Format::Binary)
+    }
+
     pub(crate) fn dialect(&self) -> Result<&Dialect> {
         match &self.0 {
             Format::Delimited(dialect) => Ok(dialect),
-            Format::Parquet | Format::Arrow => Err(parquet_needs_a_file()),
+            _ => Err(parquet_needs_a_file()),
         }
     }
 }
 
-const FORMAT_HINT: &str = "The formats are text, csv, tsv, parquet and arrow.";
+const FORMAT_HINT: &str = "The formats are text, csv, tsv, binary, parquet and arrow.";
 
 fn parquet_needs_a_file() -> SqlError {
     SqlError::unsupported("Parquet through STDIN or STDOUT").with_hint("Name a file on the server.")

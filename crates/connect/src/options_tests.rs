@@ -12,7 +12,7 @@ fn an_option_that_would_not_be_honoured_is_refused_by_name() {
         ("header=maybe", From, None, "42601", "Boolean"),
         ("header=match", To, None, "0A000", "match"),
         ("on_error=ignore", From, None, "0A000", "ON_ERROR"),
-        ("format=binary", From, None, "0A000", "binary"),
+        ("format=binary null=x", From, None, "42601", "BINARY"),
         ("format=cvs", From, None, "22023", "cvs"),
         ("format=parquet", From, None, "0A000", "STDIN"),
         ("", From, Some("a.XLSX"), "0A000", "xlsx"),

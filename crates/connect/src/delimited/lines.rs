@@ -6,12 +6,12 @@
 use std::io::{ErrorKind, Read};
 
 use memchr::{memchr_iter, memchr2, memchr3};
-use tricklehouse_types::{Result, SqlError, SqlState};
+use tricklehouse_types::{Result, SqlError};
 
 use super::{Quoting, malformed};
+use crate::batch::{MAX_ROW_BYTES, too_long};
 use crate::file::io_failure;
 
-pub(super) const MAX_LINE_BYTES: usize = 64 << 20;
 const READ_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -170,10 +170,8 @@ impl Lines {
             self.buffer.copy_within(self.start..self.filled, 0);
             (self.start, self.end, self.filled) = (0, 0, self.filled - self.start);
         }
-        if self.filled >= MAX_LINE_BYTES {
-            return Err(SqlState::PROGRAM_LIMIT_EXCEEDED
-                .error(format!("a line is longer than the limit of {} MB", MAX_LINE_BYTES >> 20))
-                .with_hint("Look for a quote that is never closed."));
+        if self.filled >= MAX_ROW_BYTES {
+            return Err(too_long("line").with_hint("Look for a quote that is never closed."));
         }
         if self.filled == self.buffer.len() {
             self.buffer.resize(self.filled + READ_BYTES, 0);

@@ -20,17 +20,12 @@ mod read;
 mod stream_tests;
 mod write;
 
-use tricklehouse_types::{SqlError, SqlState};
-
 pub(crate) use dialect::{Columns, Dialect, Header, Quoting};
 pub(crate) use read::read;
-pub use write::LineEncoder;
+pub(crate) use write::Writer;
+
+use crate::batch::malformed;
 
 const END_MARKER: &[u8] = b"\\.";
 /// The text format's backslash letters, and the control characters that they stand for.
 const ESCAPES: [(u8, u8); 6] = [(b'b', 8), (b't', b'\t'), (b'n', b'\n'), (b'v', 11), (b'f', 12), (b'r', b'\r')];
-
-#[cold]
-fn malformed(message: impl Into<String>) -> SqlError {
-    SqlState::BAD_COPY_FILE_FORMAT.error(message)
-}

@@ -6,10 +6,9 @@ use rand::{RngExt, SeedableRng};
 use tricklehouse_types::SqlType::*;
 use tricklehouse_types::{ColumnBuilder, Result, SqlState, Value};
 
-use super::lines::MAX_LINE_BYTES;
-use crate::batch::MAX_BYTES;
+use crate::batch::{MAX_BYTES, MAX_ROW_BYTES};
 use crate::fixture::{Trickle, fields, options, rows};
-use crate::{Batches, Direction, Field, LineEncoder, read_stream};
+use crate::{Batches, Direction, Field, RowEncoder, read_stream};
 
 fn pair() -> Vec<Field> {
     fields(&[("a", Text), ("b", Text)])
@@ -95,7 +94,7 @@ fn a_failure_of_the_client_after_the_end_marker_fails_the_copy() {
 
 #[test]
 fn an_endless_line_is_refused_at_the_limit() {
-    let input = Cursor::new("a,\"").chain(io::repeat(b'x')).take(2 * MAX_LINE_BYTES as u64);
+    let input = Cursor::new("a,\"").chain(io::repeat(b'x')).take(2 * MAX_ROW_BYTES as u64);
     assert_eq!(rows(open(input, "format=csv", &pair()).unwrap(), &pair()).unwrap_err().state().code(), "54000");
 }
 
@@ -117,10 +116,10 @@ fn encode(cells: &[Vec<Option<String>>], spelled: &str, fields: &[Field]) -> Vec
         cells.iter().for_each(|cell| builder.push(&Value::from(cell.as_deref())).unwrap());
         builder.finish()
     };
-    let encoder = LineEncoder::new(fields.to_vec(), &options(spelled, Direction::To, None).unwrap()).unwrap();
+    let mut encoder = RowEncoder::new(fields.to_vec(), &options(spelled, Direction::To, None).unwrap()).unwrap();
     let lines = encoder.encode(&cells.iter().map(column).collect::<Vec<_>>()).unwrap();
-    assert_eq!(lines.len(), cells[0].len());
-    encoder.header().into_iter().chain(lines).flatten().collect()
+    assert_eq!(lines.len(), cells[0].len() + usize::from(spelled.contains("header")));
+    lines.into_iter().flatten().collect()
 }
 
 #[test]

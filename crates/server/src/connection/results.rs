@@ -57,7 +57,7 @@ impl Connection<'_> {
     }
 
     async fn copy_in(&mut self, mut copy: CopyIn) -> Flow<Tag> {
-        self.wire.output.copy_in_response(copy.column_count())?;
+        self.wire.output.copy_in_response(copy.column_count(), copy.is_binary())?;
         self.wire.flush().await?;
         loop {
             let message = self.wire.message(self.message_bytes).await?;
@@ -77,7 +77,7 @@ impl Connection<'_> {
     }
 
     async fn copy_out(&mut self, mut copy: CopyOut) -> Flow<Tag> {
-        self.wire.output.copy_out_response(copy.column_count())?;
+        self.wire.output.copy_out_response(copy.column_count(), copy.is_binary())?;
         while let Some(lines) = copy.next().await? {
             for line in lines {
                 self.wire.output.copy_data(&line)?;

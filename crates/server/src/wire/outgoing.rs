@@ -193,20 +193,21 @@ impl Output {
         })
     }
 
-    pub fn copy_in_response(&mut self, columns: usize) -> Result<()> {
-        self.copy_response(b'G', columns)
+    pub fn copy_in_response(&mut self, columns: usize, is_binary: bool) -> Result<()> {
+        self.copy_response(b'G', columns, is_binary)
     }
 
-    pub fn copy_out_response(&mut self, columns: usize) -> Result<()> {
-        self.copy_response(b'H', columns)
+    pub fn copy_out_response(&mut self, columns: usize, is_binary: bool) -> Result<()> {
+        self.copy_response(b'H', columns, is_binary)
     }
 
-    fn copy_response(&mut self, kind: u8, columns: usize) -> Result<()> {
+    fn copy_response(&mut self, kind: u8, columns: usize, is_binary: bool) -> Result<()> {
+        let format = if is_binary { Format::Binary } else { Format::Text };
         let count = count(columns, "columns")?;
         self.message(kind, |out| {
-            out.push(Format::Text as u8);
+            out.push(format as u8);
             out.put_u16(count);
-            (0..count).for_each(|_| out.put_u16(Format::Text as u16));
+            (0..count).for_each(|_| out.put_u16(format as u16));
         });
         Ok(())
     }

@@ -9,6 +9,7 @@
 
 mod rig;
 
+mod binary_copy;
 mod capture;
 mod clients;
 mod concurrency;

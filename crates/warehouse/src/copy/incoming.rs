@@ -36,6 +36,7 @@ type Write = Box<dyn FnOnce(&mut dyn Iterator<Item = Result<Vec<ArrayRef>>>) -> 
 /// The two halves of a load that has not begun.
 pub(super) struct Load {
     pub reads_client: bool,
+    pub is_binary: bool,
     pub memory: Arc<Memory>,
     /// It is given the client's data.
     pub parse: Parse,
@@ -57,6 +58,7 @@ pub struct CopyIn {
     gathered: BytesMut,
     gathered_since: Instant,
     column_count: usize,
+    is_binary: bool,
     canceller: Canceller,
     pub(crate) then: Then,
     /// Which of its session's statements it is.
@@ -65,12 +67,27 @@ pub struct CopyIn {
 
 impl CopyIn {
     pub(super) fn new(load: Load, column_count: usize, canceller: Canceller, then: Then) -> Self {
+        let is_binary = load.is_binary;
         let (waiting, gathered, gathered_since) = (Some(load), BytesMut::new(), Instant::now());
-        Self { waiting, running: None, gathered, gathered_since, column_count, canceller, then, statement: 0 }
+        Self {
+            waiting,
+            running: None,
+            gathered,
+            gathered_since,
+            column_count,
+            is_binary,
+            canceller,
+            then,
+            statement: 0,
+        }
     }
 
     pub fn column_count(&self) -> usize {
         self.column_count
+    }
+
+    pub fn is_binary(&self) -> bool {
+        self.is_binary
     }
 
     /// Takes the next piece of the data, which may be cut anywhere. Waits while the load is behind.

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use tricklehouse_connect::{
-    CopyOptions, Direction, Field, FileWriter, LineEncoder, OptionValue, read_file, read_stream,
+    CopyOptions, Direction, Field, FileWriter, OptionValue, RowEncoder, read_file, read_stream,
 };
 use tricklehouse_query::sqlparser::ast::{Expr, Query, SelectItem};
 use tricklehouse_store::{Column, OnConflict, TableDef, Transaction};
@@ -56,6 +56,7 @@ pub(crate) fn load(
     }
     let zone = context.zone;
     let load = Load {
+        is_binary: options.is_binary(),
         reads_client: path.is_none(),
         memory: Arc::clone(shared.store.memory()),
         parse: Box::new(move |client| match path {
@@ -100,11 +101,11 @@ fn conflict_rule(options: &[(String, Option<OptionValue>)], def: &TableDef, give
     }
 }
 
-/// A `COPY … TO STDOUT`: its lines, as they are ready.
+/// A `COPY … TO STDOUT`: its messages, as they are ready.
 pub struct CopyOut {
     rows: Rows,
-    encoder: LineEncoder,
-    header: Option<Bytes>,
+    encoder: RowEncoder,
+    is_finished: bool,
     sent: usize,
 }
 
@@ -113,12 +114,19 @@ impl CopyOut {
         self.rows.columns().len()
     }
 
-    /// Some more lines, each with its line break.
+    pub fn is_binary(&self) -> bool {
+        self.encoder.is_binary()
+    }
+
+    /// Some more rows, each with its line break if the format has lines. The header and the trailer are among them.
     pub async fn next(&mut self) -> Result<Option<Vec<Bytes>>> {
-        if let Some(header) = self.header.take() {
-            return Ok(Some(vec![header]));
+        if self.is_finished {
+            return Ok(None);
         }
-        let Some(batch) = self.rows.next().await? else { return Ok(None) };
+        let Some(batch) = self.rows.next().await? else {
+            self.is_finished = true;
+            return Ok(Some(self.encoder.finish()).filter(|end| !end.is_empty()).map(|end| vec![end]));
+        };
         self.sent += batch.num_rows();
         self.encoder.encode(batch.columns()).map(Some)
     }
@@ -140,8 +148,8 @@ pub(crate) async fn unload(copy: &Copy, transaction: &Transaction, context: &Con
     let fields =
         rows.columns().iter().map(|column| Field { name: column.name.clone(), sql_type: column.sql_type }).collect();
     let Some(path) = path else {
-        let encoder = LineEncoder::new(fields, &options)?;
-        return Ok(Outcome::CopyOut(CopyOut { header: encoder.header(), rows, encoder, sent: 0 }));
+        let encoder = RowEncoder::new(fields, &options)?;
+        return Ok(Outcome::CopyOut(CopyOut { rows, encoder, is_finished: false, sent: 0 }));
     };
     check_outside(path, &context.shared.folder)?;
     let (mut file, mut count) = (FileWriter::create(path, fields, &options)?, 0);
