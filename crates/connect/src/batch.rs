@@ -3,15 +3,17 @@
 use std::path::PathBuf;
 
 use arrow::array::{Array, ArrayRef};
-use tricklehouse_types::{ColumnBuilder, Result, SqlError, SqlState};
+use tricklehouse_types::{ColumnBuilder, ColumnReader, Result, SqlError, SqlState};
 
-use crate::{Batches, Field};
+use crate::{Batches, Field, Parsed, Reject};
 
 pub(crate) const MAX_ROWS: usize = 8192;
 pub(crate) const MAX_BYTES: usize = 4 << 20;
 pub(crate) const MAX_ROW_BYTES: usize = 64 << 20;
 /// What a cell typically takes besides its text.
 const CELL_BYTES: usize = 16;
+/// What a reject takes besides its row.
+const REJECT_BYTES: usize = 2048;
 
 /// A format's reader.
 pub(crate) trait Rows: Send + 'static {
@@ -22,6 +24,7 @@ pub(crate) trait Rows: Send + 'static {
 pub(crate) struct Batch {
     pub columns: Vec<ColumnBuilder>,
     pub rows: usize,
+    rejects: Vec<Reject>,
     bytes: usize,
 }
 
@@ -31,6 +34,7 @@ impl Batch {
         Self {
             columns: fields.iter().map(|field| ColumnBuilder::new(field.sql_type, capacity)).collect(),
             rows: 0,
+            rejects: Vec::new(),
             bytes: 0,
         }
     }
@@ -43,6 +47,21 @@ impl Batch {
     pub fn end_rows(&mut self, rows: usize, text_bytes: usize) {
         self.rows += rows;
         self.bytes += text_bytes + CELL_BYTES * self.columns.len() * rows;
+    }
+
+    /// Takes back the cells that were pushed after the last rows were counted.
+    pub fn drop_unended_rows(&mut self) -> Result<()> {
+        for column in &mut self.columns {
+            let pushed = column.finish();
+            let cells = ColumnReader::new(&pushed)?;
+            (0..self.rows).try_for_each(|row| column.push(&cells.get(row)))?;
+        }
+        Ok(())
+    }
+
+    pub fn reject(&mut self, reject: Reject) {
+        self.bytes += reject.row.len() + REJECT_BYTES;
+        self.rejects.push(reject);
     }
 
     pub fn finish(mut self) -> Vec<ArrayRef> {
@@ -63,7 +82,9 @@ pub(crate) fn batches(rows: impl Rows, fields: Vec<Field>) -> Result<Batches> {
         if filled.is_err() || batch.has_room() {
             unfinished = None;
         }
-        filled.map(|()| (batch.rows > 0).then(|| batch.finish())).transpose()
+        let rejects = std::mem::take(&mut batch.rejects);
+        let is_empty = batch.rows == 0 && rejects.is_empty();
+        filled.map(|()| (!is_empty).then(|| Parsed { columns: batch.finish(), rejects })).transpose()
     })))
 }
 
@@ -79,7 +100,7 @@ pub(crate) fn too_long(what: &str) -> SqlError {
 
 /// Where rows come from and go, for the context of an error.
 pub(crate) struct Origin {
-    pub table: String,
+    pub label: String,
     pub path: Option<PathBuf>,
 }
 
@@ -88,7 +109,7 @@ impl Origin {
     #[cold]
     pub fn locate(&self, error: SqlError, place: &str, shown: Option<&str>) -> SqlError {
         const MAX_SHOWN_BYTES: usize = 100;
-        let mut context = format!("COPY {}, {place}", self.table);
+        let mut context = format!("{}, {place}", self.label);
         if let Some(text) = shown {
             let (start, rest) = text.split_at(text.floor_char_boundary(MAX_SHOWN_BYTES));
             context += &format!(": \"{}{}\"", start.replace('\0', "\\0"), if rest.is_empty() { "" } else { "..." });

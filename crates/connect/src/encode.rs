@@ -4,8 +4,8 @@ use arrow::array::ArrayRef;
 use bytes::Bytes;
 use tricklehouse_types::{ColumnReader, Result, SqlError, SqlType};
 
-use crate::options::Format;
-use crate::{CopyOptions, Field, binary, delimited};
+use crate::options::{Format, Header};
+use crate::{CopyOptions, Field, binary, delimited, json};
 
 /// Encodes the rows of `COPY … TO STDOUT`, cut into messages as PostgreSQL cuts them.
 pub struct RowEncoder {
@@ -17,16 +17,21 @@ pub struct RowEncoder {
 
 enum Form {
     Delimited(delimited::Writer),
+    Json(json::Writer),
     Binary,
 }
 
 impl RowEncoder {
     pub fn new(fields: Vec<Field>, options: &CopyOptions) -> Result<Self> {
-        let (header, form) = match &options.0 {
+        let (header, form) = match &options.format {
             Format::Delimited(dialect) => {
-                let writer = delimited::Writer::new(&fields, dialect)?;
-                (writer.header(&fields), Form::Delimited(writer))
+                let writer = delimited::Writer::new(&fields, dialect, options.zone)?;
+                (
+                    if options.header == Header::Present { writer.header(&fields) } else { Vec::new() },
+                    Form::Delimited(writer),
+                )
             }
+            Format::Json(_) => (Vec::new(), Form::Json(json::Writer::new(&fields, options.zone)?)),
             Format::Binary => (binary::HEADER.to_vec(), Form::Binary),
             _ => return Err(SqlError::internal("this format is not written row by row")),
         };
@@ -68,6 +73,7 @@ impl RowEncoder {
             let cells = self.types.iter().zip(&readers).map(|(sql_type, reader)| (*sql_type, reader.get(row)));
             match &mut self.form {
                 Form::Delimited(writer) => writer.push_row(cells, &mut out),
+                Form::Json(writer) => writer.push_row(cells, &mut out)?,
                 Form::Binary => binary::push_row(cells, &mut out),
             }
             on_message(out.len() - std::mem::replace(&mut start, out.len()));

@@ -1,4 +1,4 @@
-//! Opens and creates the server's files, and hands them to their format.
+//! Creates the server's files, and hands them to their format.
 //!
 //! A file is written under a temporary name beside its path, and takes the path only when it is whole and synced.
 
@@ -8,30 +8,13 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use arrow::array::ArrayRef;
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use tempfile::TempPath;
 use tricklehouse_types::{Result, SqlError, SqlState};
 
-use crate::batch::Origin;
-use crate::options::Format;
-use crate::{Batches, CopyOptions, Field, RowEncoder, binary, columnar, delimited};
-
-/// Reads the rows of `COPY table FROM 'path'`.
-pub fn read_file(path: &Path, table: &str, fields: Vec<Field>, options: &CopyOptions) -> Result<Batches> {
-    if path.is_dir() {
-        return Err(SqlState::WRONG_OBJECT_TYPE.error(format!("\"{}\" is a directory", path.display())));
-    }
-    let file = File::open(path).map_err(|error| {
-        let error = io_failure(&format!("open file \"{}\" for reading", path.display()), error);
-        error.with_hint("COPY FROM reads a file on the server. For a file on the client, use psql's \\copy.")
-    })?;
-    let origin = Origin { table: table.into(), path: Some(path.into()) };
-    match &options.0 {
-        Format::Delimited(dialect) => delimited::read(Box::new(file), origin, fields, dialect),
-        Format::Binary => binary::read(Box::new(file), origin, fields),
-        Format::Parquet => columnar::parquet::read(file, origin, fields),
-        Format::Arrow => columnar::ipc::read(Box::new(file), origin, fields),
-    }
-}
+use crate::options::{Format, Header, is_gzip};
+use crate::{CopyOptions, Field, RowEncoder, columnar, xlsx};
 
 /// Writes the rows of `COPY … TO 'path'`. Dropped before [`FileWriter::finish`], it leaves the path as it was.
 pub struct FileWriter {
@@ -42,11 +25,14 @@ pub struct FileWriter {
 
 enum Body {
     Rows(Box<RowEncoder>, File),
+    Gzip(Box<RowEncoder>, Box<GzEncoder<File>>),
+    Sheet(Box<xlsx::Writer>),
     Parquet(Box<columnar::Writer>),
 }
 
 impl FileWriter {
     pub fn create(path: &Path, fields: Vec<Field>, options: &CopyOptions) -> Result<Self> {
+        let is_gzip = is_gzip(path);
         // The rename would replace a link, a device or a pipe, and not write through it.
         let path = path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(write_failure(path))?;
         let (Some(folder), true) = (path.parent(), path.is_file() || !path.exists()) else {
@@ -56,9 +42,18 @@ impl FileWriter {
         let created = tempfile::Builder::new().prefix(".copy-").permissions(permissions).tempfile_in(folder);
         // The library's message would name the temporary file.
         let (file, temporary) = created.map_err(|error| write_failure(&path)(error.kind().into()))?.into_parts();
-        let body = match &options.0 {
+        let body = match &options.format {
             Format::Parquet => {
                 Body::Parquet(Box::new(columnar::Writer::new(file, &fields).map_err(write_failure(&path))?))
+            }
+            Format::Xlsx(sheet) => {
+                let writer =
+                    xlsx::Writer::new(file, folder, fields, sheet, options.header != Header::Absent, options.zone);
+                Body::Sheet(Box::new(writer.map_err(write_failure(&path))?))
+            }
+            _ if is_gzip => {
+                let packed = Box::new(GzEncoder::new(file, Compression::default()));
+                Body::Gzip(Box::new(RowEncoder::new(fields, options)?), packed)
             }
             _ => Body::Rows(Box::new(RowEncoder::new(fields, options)?), file),
         };
@@ -68,6 +63,8 @@ impl FileWriter {
     pub fn write(&mut self, columns: &[ArrayRef]) -> Result<()> {
         let written = match &mut self.body {
             Body::Rows(encoder, file) => file.write_all(&encoder.encode_joined(columns, |_| {})?),
+            Body::Gzip(encoder, packed) => packed.write_all(&encoder.encode_joined(columns, |_| {})?),
+            Body::Sheet(writer) => writer.write(columns),
             Body::Parquet(writer) => writer.write(columns),
         };
         written.map_err(write_failure(&self.path))
@@ -77,6 +74,10 @@ impl FileWriter {
         let publish = || {
             let file = match self.body {
                 Body::Rows(mut encoder, mut file) => file.write_all(&encoder.finish()).map(|()| file)?,
+                Body::Gzip(mut encoder, mut packed) => {
+                    packed.write_all(&encoder.finish()).and_then(|()| packed.finish())?
+                }
+                Body::Sheet(writer) => writer.finish()?,
                 Body::Parquet(writer) => writer.finish()?,
             };
             file.sync_all()?;

@@ -2,11 +2,12 @@
 
 use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 use tricklehouse_types::{ColumnReader, Result, SqlType};
 
-use crate::{Batches, CopyOptions, Direction, Field, OptionValue, read_file};
+use crate::{Batches, CopyOptions, Direction, Field, FileWriter, Files, OptionValue, Target};
 
 pub fn fields(columns: &[(&str, SqlType)]) -> Vec<Field> {
     columns.iter().map(|(name, sql_type)| Field { name: name.to_string(), sql_type: *sql_type }).collect()
@@ -32,7 +33,7 @@ pub fn shown(columns: &[ArrayRef], fields: &[Field]) -> Vec<String> {
 }
 
 pub fn rows(batches: Batches, fields: &[Field]) -> Result<Vec<String>> {
-    Ok(batches.collect::<Result<Vec<_>>>()?.iter().flat_map(|columns| shown(columns, fields)).collect())
+    Ok(batches.collect::<Result<Vec<_>>>()?.iter().flat_map(|parsed| shown(&parsed.columns, fields)).collect())
 }
 
 /// Saves `content` as the file `name`, and copies from it into the table `t`.
@@ -40,7 +41,37 @@ pub fn load(name: &str, content: impl AsRef<[u8]>, spelled: &str, fields: &[Fiel
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join(name);
     std::fs::write(&path, content).unwrap();
-    rows(read_file(&path, "t", fields.to_vec(), &options(spelled, Direction::From, Some(&path))?)?, fields)
+    rows(open(&path, spelled, fields)?, fields)
+}
+
+pub fn target(fields: &[Field]) -> Target {
+    Target { label: "COPY t".into(), fields: fields.to_vec(), required: Vec::new() }
+}
+
+pub fn open(path: &Path, spelled: &str, fields: &[Field]) -> Result<Batches> {
+    Ok(Files::find(path, &options(spelled, Direction::From, Some(path))?)?.read(target(fields), Arc::new(|_| Ok(()))))
+}
+
+/// The columns that are found in `path`, as `name type`, and then its rows.
+pub fn found(path: &Path, spelled: &str) -> Result<Vec<String>> {
+    let watcher: crate::Watcher = Arc::new(|_| Ok(()));
+    let described =
+        Files::find(path, &options(spelled, Direction::From, Some(path))?)?.describe("f", false, &watcher)?;
+    let columns: Vec<_> = described.fields().iter().map(|field| format!("{} {}", field.name, field.sql_type)).collect();
+    Ok([vec![columns.join(", ")], rows(described.read(watcher), described.fields())?].concat())
+}
+
+/// Writes the rows that `text` has in the text format to `path`, and gives them as [`rows`] does.
+pub fn save(path: &Path, spelled: &str, text: &str, fields: &[Field]) -> Result<Vec<String>> {
+    let input = Box::new(std::io::Cursor::new(text.to_owned()));
+    let mut writer = FileWriter::create(path, fields.to_vec(), &options(spelled, Direction::To, Some(path))?)?;
+    let mut rows = Vec::new();
+    for parsed in crate::read_stream(input, target(fields), &options("", Direction::From, None)?)? {
+        let columns = parsed?.columns;
+        writer.write(&columns)?;
+        rows.extend(shown(&columns, fields));
+    }
+    writer.finish().map(|()| rows)
 }
 
 /// A stream that gives one byte at a time, so that a chunk ends at every place.

@@ -3,13 +3,40 @@
 //! An exact name wins. Otherwise letter case and surrounding blanks do not count, and a blank or a dash is
 //! an underscore: `Order Id` names `order_id`.
 
+use std::collections::HashSet;
+
 use tricklehouse_types::{Result, SqlState};
 
 use crate::Field;
 
+pub(crate) fn plain(name: &str) -> String {
+    name.trim().to_lowercase().replace(|letter: char| letter.is_whitespace() || letter == '-', "_")
+}
+
+/// A name for each column that SQL needs no quotes for, as far as may be. No two are the same.
+pub(crate) fn column_names<'a>(headings: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let mut taken = HashSet::new();
+    let name = |(number, heading): (usize, &str)| {
+        let mut name = if heading.is_empty() { format!("column{number}") } else { plain(heading) };
+        while !taken.insert(name.clone()) {
+            name = format!("{name}_{number}");
+        }
+        name
+    };
+    (1..).zip(headings).map(name).collect()
+}
+
+/// For a format in which a name finds its column. `holder` is what cannot have one twice.
+pub(crate) fn refuse_repeats(fields: &[Field], holder: &str) -> Result<()> {
+    let mut names = HashSet::new();
+    fields.iter().find(|field| !names.insert(&field.name)).map_or(Ok(()), |Field { name, .. }| {
+        let error = SqlState::DUPLICATE_COLUMN.error(format!("{holder} cannot have column \"{name}\" twice"));
+        Err(error.with_hint("Give one of them another name with AS."))
+    })
+}
+
 /// For each heading, the field that it names.
 pub(crate) fn named_fields(headings: &[&str], fields: &[Field]) -> Vec<Option<usize>> {
-    let plain = |name: &str| name.trim().to_lowercase().replace([' ', '-'], "_");
     let plain_fields: Vec<_> = fields.iter().map(|field| plain(&field.name)).collect();
     let named = |heading: &&str| {
         fields.iter().position(|field| field.name == *heading).or_else(|| {
@@ -35,7 +62,8 @@ pub(crate) fn positions(headings: &[&str], fields: &[Field], spare: impl Fn(&str
                 return Err(refuse(format!("the file has column \"{}\" twice", fields[field].name)));
             }
             None if !spare(heading) => {
-                return Err(refuse(format!("the file's column \"{heading}\" is not one of the columns to copy")));
+                let error = refuse(format!("the file's column \"{heading}\" is not one of the columns to copy"));
+                return Err(error.with_hint("To leave it out: INSERT INTO ... SELECT ... FROM read_file(...)"));
             }
             _ => {}
         }

@@ -12,6 +12,8 @@ pub struct SqlState(&'static str);
 impl SqlState {
     pub const WARNING: Self = Self("01000");
     pub const SUCCESSFUL_COMPLETION: Self = Self("00000");
+    /// Ours: a notice that takes the place of the last one like it.
+    pub const PROGRESS: Self = Self("00P01");
     pub const CONNECTION_FAILURE: Self = Self("08006");
     pub const TRANSACTION_RESOLUTION_UNKNOWN: Self = Self("08007");
     pub const PROTOCOL_VIOLATION: Self = Self("08P01");

@@ -74,6 +74,11 @@ impl Decoding {
         Some(Self { sql_type, cells, is_list: false })
     }
 
+    /// The type that holds all of the column's values.
+    pub fn natural_type(self) -> Option<SqlType> {
+        if self.is_list { self.sql_type.array() } else { Some(self.sql_type) }
+    }
+
     /// Whether some of the column's values are values of type `to`.
     pub fn fits(self, to: SqlType) -> bool {
         if self.is_list { to.element() } else { Some(to) }.is_some_and(|to| exact::is_convertible(self.sql_type, to))

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use tricklehouse_types::SqlType::{self, *};
 use tricklehouse_types::{ArrayReader, Result, SqlState, Value, utf8};
 
-use crate::dates;
+use crate::tabular;
 
 /// Whether some values of type `from` are values of type `to`.
 pub(super) fn is_convertible(from: SqlType, to: SqlType) -> bool {
@@ -35,7 +35,7 @@ fn parse(text: &str, to: SqlType) -> Result<Value<'_>> {
         let texts = SqlType::TEXT_ARRAY.parse_text(text)?;
         return ArrayReader::of(Text, &texts).map(element, |text| convert(text, Text, element));
     }
-    dates::refuse_ambiguous(to, text)?;
+    tabular::refuse_ambiguous(to, text)?;
     match to {
         Decimal { .. } => there_and_back(Numeric.parse_text(text)?, Numeric, to),
         Date => there_and_back(Timestamp.parse_text(text)?, Timestamp, to),

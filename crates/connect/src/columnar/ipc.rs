@@ -26,9 +26,13 @@ const MESSAGE_MARK: [u8; 4] = [0xff; 4];
 const MAX_BYTES: usize = 64 << 20;
 
 pub(crate) fn read(input: Box<dyn Read + Send>, origin: Origin, fields: Vec<Field>) -> Result<Batches> {
-    let mut stream = Stream { input, is_file: false, dictionaries: HashMap::new(), dictionary_bytes: 0, rest: None };
+    let mut stream = Stream::new(input);
     let opened = stream.schema().map(|schema| (Arc::clone(&schema), move || stream.next(&schema)));
     ARROW.read(opened, origin, fields)
+}
+
+pub(crate) fn describe(input: Box<dyn Read + Send>, origin: &Origin) -> Result<Vec<Field>> {
+    ARROW.describe(Stream::new(input).schema(), origin)
 }
 
 struct Stream {
@@ -41,6 +45,10 @@ struct Stream {
 }
 
 impl Stream {
+    fn new(input: Box<dyn Read + Send>) -> Self {
+        Self { input, is_file: false, dictionaries: HashMap::new(), dictionary_bytes: 0, rest: None }
+    }
+
     fn schema(&mut self) -> Result<SchemaRef> {
         let mut prefix = self.take(8)?;
         if prefix == FILE_MARK {

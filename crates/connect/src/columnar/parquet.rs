@@ -30,6 +30,10 @@ pub(crate) fn read(file: File, origin: Origin, fields: Vec<Field>) -> Result<Bat
     PARQUET.read(opened, origin, fields)
 }
 
+pub(crate) fn describe(file: File, origin: &Origin) -> Result<Vec<Field>> {
+    PARQUET.describe(PARQUET.guarded(|| open(file)).map(|builder| Arc::clone(builder.schema())), origin)
+}
+
 fn open(file: File) -> Result<ParquetRecordBatchReaderBuilder<File>, ParquetError> {
     let stored = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new())?;
     let columns = stored.schema().fields().iter().zip(stored.parquet_schema().root_schema().get_fields());

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, ListArray, RecordBatch};
 use arrow::compute::{cast, take};
-use arrow::datatypes::{DataType, Schema, SchemaRef, TimeUnit};
+use arrow::datatypes::{DataType, FieldRef, Schema, SchemaRef, TimeUnit};
 use arrow::error::ArrowError;
 use tricklehouse_types::{Result, SqlError, SqlState};
 
@@ -35,6 +35,24 @@ impl Format {
             Reader { format: self, input, sources, fields: fields.clone(), origin, decoded, next, rows_read },
             fields,
         )
+    }
+
+    /// The columns of a file that has `schema`.
+    pub fn describe(self, schema: Result<SchemaRef>, origin: &Origin) -> Result<Vec<Field>> {
+        let fields = schema.and_then(|schema| {
+            let names: Vec<_> = schema.fields().iter().map(|column| headings::plain(column.name())).collect();
+            let field = |(column, name): (&FieldRef, &String)| {
+                let sql_type = Decoding::of(&preferred(column.data_type(), false)).and_then(Decoding::natural_type);
+                let refusal = || SqlError::unsupported(format!("column \"{name}\" of type {}", column.data_type()));
+                let is_shared = names.iter().filter(|other| *other == name).count() > 1;
+                Ok(Field {
+                    name: if is_shared { column.name() } else { name }.clone(),
+                    sql_type: sql_type.ok_or_else(refusal)?,
+                })
+            };
+            schema.fields().iter().zip(&names).map(field).collect()
+        });
+        fields.map_err(|error| origin.locate(error, self.schema_place, None))
     }
 
     /// Runs the library on the data. Some damage makes it panic; its reader is dropped after any error.

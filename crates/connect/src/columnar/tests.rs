@@ -7,8 +7,8 @@ use parquet::arrow::ArrowWriter;
 use tricklehouse_types::SqlType::{self, *};
 use tricklehouse_types::{ColumnBuilder, Value};
 
-use crate::fixture::{fields, load, options, rows, shown};
-use crate::{Direction, FileWriter, read_file};
+use crate::fixture::{fields, load, open, options, rows, shown};
+use crate::{Direction, FileWriter};
 
 const MONEY: SqlType = Decimal { precision: 5, scale: 2 };
 
@@ -74,11 +74,13 @@ fn every_type_comes_back_from_every_format() {
     let folder = tempfile::tempdir().unwrap();
     for name in ["a.parquet", "a.csv", "a.tsv", "a.txt"] {
         let path = folder.path().join(name);
-        let options = options("", Direction::To, Some(&path)).unwrap();
+        // A line of only separators would be an empty row, and not a row of NULLs.
+        let spelled = if name.ends_with("sv") { "null=NA" } else { "" };
+        let options = options(spelled, Direction::To, Some(&path)).unwrap();
         let mut writer = FileWriter::create(&path, fields.clone(), &options).unwrap();
         writer.write(&columns).unwrap();
         writer.finish().unwrap();
-        let batches = read_file(&path, "t", fields.clone(), &options).unwrap();
+        let batches = open(&path, spelled, &fields).unwrap();
         assert_eq!(rows(batches, &fields).unwrap(), shown(&columns, &fields), "{name}");
     }
 }

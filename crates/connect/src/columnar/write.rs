@@ -14,9 +14,9 @@ use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::basic::Compression;
 use parquet::errors::ParquetError;
 use parquet::file::properties::WriterProperties;
-use tricklehouse_types::{ColumnReader, Result, SqlState, SqlType};
+use tricklehouse_types::{ColumnReader, Result, SqlType};
 
-use crate::Field;
+use crate::{Field, headings};
 
 /// A row group is held in memory until it is written.
 const ROW_GROUP_BYTES: usize = 32 << 20;
@@ -29,13 +29,9 @@ pub(crate) struct Writer {
 
 impl Writer {
     pub fn new(file: File, fields: &[Field]) -> io::Result<Self> {
+        headings::refuse_repeats(fields, "a Parquet file").map_err(io::Error::other)?;
         let mut columns: Vec<datatypes::Field> = Vec::new();
         for Field { name, sql_type } in fields {
-            if columns.iter().any(|earlier| earlier.name() == name) {
-                let error =
-                    SqlState::DUPLICATE_COLUMN.error(format!("a Parquet file cannot have column \"{name}\" twice"));
-                return Err(io::Error::other(error.with_hint("Give one of them another name with AS.")));
-            }
             let stored = if is_spelled(*sql_type) { SqlType::Text } else { *sql_type };
             columns.push(datatypes::Field::new(name, stored.arrow(), true));
         }

@@ -8,10 +8,12 @@ use crate::Field;
 #[derive(Clone, Debug)]
 pub(crate) struct Dialect {
     pub delimiter: u8,
+    pub is_delimiter_stated: bool,
+    /// Whether a space follows each delimiter, and is no part of the cell.
+    pub is_padded: bool,
     /// `None` is the text format, which escapes with backslashes instead.
     pub quoting: Option<Quoting>,
     pub null: String,
-    pub header: Header,
     /// `None` is UTF-8.
     pub encoding: Option<&'static Encoding>,
     pub force_null: Columns,
@@ -23,15 +25,6 @@ pub(crate) struct Dialect {
 pub(crate) struct Quoting {
     pub quote: u8,
     pub escape: u8,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Header {
-    Unstated,
-    Absent,
-    Present,
-    /// Present, and exactly the names of the columns in their order.
-    Match,
 }
 
 #[derive(Clone, Debug)]

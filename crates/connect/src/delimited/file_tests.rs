@@ -3,8 +3,8 @@ use std::fs;
 use tricklehouse_types::SqlType::*;
 use tricklehouse_types::{ColumnBuilder, Value};
 
-use crate::fixture::{fields, load, options};
-use crate::{Direction, Field, FileWriter, read_file};
+use crate::fixture::{fields, load, open, options};
+use crate::{Direction, Field, FileWriter};
 
 fn people() -> Vec<Field> {
     fields(&[("first_name", Text), ("city", Text), ("born", Date)])
@@ -24,6 +24,12 @@ fn a_file_gives_the_same_rows_however_it_was_saved() {
         ("a.csv", "first_name,city,born,,\nZoë,Oslo,1990-03-04,,\n".as_bytes(), ""),
         ("a.csv", "prénom,city,née\nZoë,Oslo,1990-03-04\n".as_bytes(), "header"),
         ("a.tsv", "city\tfirst_name\tborn\n\"Oslo\"\tZoë\t1990-03-04\n".as_bytes(), ""),
+        ("a.csv", "first_name;city;born\nZoë;Oslo;1990-03-04\n".as_bytes(), ""),
+        ("a.csv", "sep=|\r\nZoë|Oslo|1990-03-04|\r\n".as_bytes(), ""),
+        ("a.csv", "first_name, city, born\nZoë, \"Oslo\", 1990-03-04\n".as_bytes(), ""),
+        ("a.csv", "Our people, 2026\nBy:;Ann\n\nfirst_name;city;born\n;;\nZoë;Oslo;1990-03-04\n;;;;\n".as_bytes(), ""),
+        ("a.csv", "Our people,,\nprénom,city,née\nZoë,Oslo,1990-03-04\n".as_bytes(), "header"),
+        ("a.csv", "a,b,2000-01-01\nx,y,z\nZoë,Oslo,1990-03-04\n".as_bytes(), "header_row=2"),
         ("a.dump", "Zoë\tOslo\t1990-03-04\n\\.\n\n".as_bytes(), ""),
     ];
     for (name, content, spelled) in cases {
@@ -34,7 +40,7 @@ fn a_file_gives_the_same_rows_however_it_was_saved() {
 #[test]
 fn a_file_that_would_take_a_guess_is_refused_with_the_cause() {
     let cases: &[(&str, &[u8], &str, &str)] = &[
-        ("a.csv", b"first_name;city;born\na;b;1990-03-04\n", "header", "DELIMITER ';'"),
+        ("a.csv", b"first_name;city;born\na;b;1990-03-04\n", "delimiter=,", "DELIMITER ';'"),
         ("a.txt", b"a,b,1990-03-04\n", "", "FORMAT csv, DELIMITER ','"),
         ("a.csv", b"a,b,3/4/2026\n", "", "ambiguous"),
         ("a.csv", b"a,b,Wed 03.04.26 10:00\n", "", "ambiguous"),
@@ -42,7 +48,9 @@ fn a_file_that_would_take_a_guess_is_refused_with_the_cause() {
         ("a.csv", b"city,born\n", "header", "no column \"first_name\""),
         ("a.csv", b"city,first_name,born,City\n", "", "\"city\" twice"),
         ("a.csv", b"name,city,born\n", "", "HEADER true or HEADER false"),
-        ("a.csv", b"Our people,,\n\nfirst_name,city,born\n", "header", "not on the first line"),
+        ("a.csv", b"a,b,1990-03-04\nfirst_name,city,born\n", "", "HEADER_ROW 2"),
+        ("a.csv", b"first_name,city,born\n", "header_row=2", "no headings"),
+        ("a.csv", b"a,b,1990-03-04\na,b,1990-03-04,\n", "", "extra data"),
         ("a.csv", b"first_name,city,born,\na,b,1990-03-04,c\n", "", "extra data"),
         ("a.csv", b"Zo\xeb,b,1990-03-04\n", "", "ENCODING"),
         ("a.txt", b"\\.\na\tb\t1990-03-04\n", "", "after its end-of-copy marker"),
@@ -70,7 +78,7 @@ fn a_path_that_is_no_file_is_named() {
     let folder = tempfile::tempdir().unwrap();
     let csv = options("format=csv", Direction::From, None).unwrap();
     for (path, state) in [(folder.path().join("no/such.csv"), "58P01"), (folder.path().into(), "42809")] {
-        for error in [read_file(&path, "t", people(), &csv).err(), FileWriter::create(&path, people(), &csv).err()] {
+        for error in [open(&path, "format=csv", &people()).err(), FileWriter::create(&path, people(), &csv).err()] {
             let error = error.unwrap();
             assert!(error.state().code() == state && error.message().contains(path.to_str().unwrap()), "{error}");
         }

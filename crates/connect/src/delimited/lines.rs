@@ -6,7 +6,7 @@
 use std::io::{ErrorKind, Read};
 
 use memchr::{memchr_iter, memchr2, memchr3};
-use tricklehouse_types::{Result, SqlError};
+use tricklehouse_types::{Result, SqlError, utf8};
 
 use super::{Quoting, malformed};
 use crate::batch::{MAX_ROW_BYTES, too_long};
@@ -21,7 +21,7 @@ enum Ending {
     Cr,
 }
 
-pub(super) struct Lines {
+pub(crate) struct Lines {
     input: Box<dyn Read + Send>,
     quoting: Option<Quoting>,
     is_file: bool,
@@ -59,6 +59,11 @@ impl Lines {
     /// The current line, without its ending.
     pub fn current(&self) -> &[u8] {
         &self.buffer[self.start..self.end]
+    }
+
+    pub fn text(&self) -> Result<&str> {
+        let hint = "If the data is not UTF-8, give an option such as ENCODING 'WIN1252'.";
+        utf8(self.current()).map_err(|error| error.with_hint(hint))
     }
 
     pub fn number(&self) -> u64 {

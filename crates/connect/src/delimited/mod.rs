@@ -1,8 +1,8 @@
 //! PostgreSQL's text and CSV formats.
 //!
 //! ```text
-//! bytes ─► lines ─► cells ─► layout ─► read ─► columns ─► write ─► bytes
-//!       └─────── plain ─────────────┘
+//! bytes ─► separator ─► lines ─► cells ─► read ─► records          rows ─► write ─► bytes
+//!                    └────── plain ─────┘
 //! ```
 //!
 //! The splitting is our own because CSV libraries drop what `COPY` depends on: whether an empty cell was
@@ -12,16 +12,18 @@ mod cells;
 mod dialect;
 #[cfg(test)]
 mod file_tests;
-mod layout;
 mod lines;
 mod plain;
 mod read;
+mod separator;
 #[cfg(test)]
 mod stream_tests;
 mod write;
 
-pub(crate) use dialect::{Columns, Dialect, Header, Quoting};
-pub(crate) use read::read;
+pub(crate) use dialect::{Columns, Dialect, Quoting};
+pub(crate) use lines::Lines;
+pub(crate) use read::Reader;
+pub(crate) use separator::open_file;
 pub(crate) use write::Writer;
 
 use crate::batch::malformed;

@@ -12,35 +12,41 @@ use super::{Dialect, END_MARKER};
 const WINDOW_BYTES: usize = 48 << 10;
 const NULL: [u32; 2] = [u32::MAX; 2];
 
-#[derive(Default)]
-pub(super) struct PlainLines {
+pub(crate) struct PlainLines {
     /// Where each cell starts and ends, line after line.
     cells: Vec<[u32; 2]>,
     width: usize,
+    /// Whether a line of only delimiters is an empty row, and so is not plain.
+    has_empty_rows: bool,
+    pub count: usize,
+    /// If it is `false`, no cell is NULL.
+    pub has_nulls: bool,
     /// With their endings.
     pub bytes: usize,
 }
 
 impl PlainLines {
-    /// Takes up to `most` lines of `width` cells from the start of `unread`, and returns how many.
-    pub fn split(&mut self, unread: &[u8], ending: &[u8], dialect: &Dialect, width: usize, most: usize) -> usize {
-        (self.width, self.bytes) = (width, 0);
+    pub fn new(has_empty_rows: bool) -> Self {
+        Self { cells: Vec::new(), width: 0, has_empty_rows, count: 0, has_nulls: false, bytes: 0 }
+    }
+
+    /// Takes up to `most` lines of `width` cells from the start of `unread`.
+    pub fn split(&mut self, unread: &[u8], ending: &[u8], dialect: &Dialect, width: usize, most: usize) {
+        (self.width, self.count, self.has_nulls, self.bytes) = (width, 0, false, 0);
         self.cells.clear();
         let (special, escape) = dialect.quoting.map_or((b'\\', b'\\'), |quoting| (quoting.quote, quoting.escape));
         if escape == dialect.delimiter {
-            return 0;
+            return;
         }
         let bytes = &unread[..unread.len().min(WINDOW_BYTES)];
         let marked = [dialect.delimiter, special, escape, b'\n', b'\r'];
         let mut marks = Marks { bytes, marked, end: 0, mask: 0 };
-        let mut lines = 0;
-        while lines < most
+        while self.count < most
             && let Some(next) = self.split_line(&mut marks, ending, dialect)
         {
-            (self.bytes, lines) = (next, lines + 1);
+            (self.bytes, self.count) = (next, self.count + 1);
         }
-        self.cells.truncate(lines * width);
-        lines
+        self.cells.truncate(self.count * width);
     }
 
     /// Each line's cell at `position`; `None` for NULL.
@@ -66,6 +72,7 @@ impl PlainLines {
                 end = marks.next()?;
                 (bytes[start..end] == *b"\\N" && null == b"\\N").then_some(NULL)?
             };
+            self.has_nulls |= cell == NULL;
             self.cells.push(cell);
             (start, left) = (end + 1, left - 1);
             if left == 0 {
@@ -80,7 +87,9 @@ impl PlainLines {
             [b'\r', b'\n'] => bytes[end..].starts_with(ending) && marks.next().is_some(),
             _ => false,
         };
-        (ends_as_usual && bytes[self.bytes..end] != *END_MARKER).then_some(end + ending.len())
+        let line = &bytes[self.bytes..end];
+        let is_empty = self.has_empty_rows && line.iter().all(|byte| [delimiter, b'"', b' '].contains(byte));
+        (ends_as_usual && !is_empty && line != END_MARKER).then_some(end + ending.len())
     }
 }
 

@@ -7,7 +7,7 @@ use tricklehouse_types::SqlType::*;
 use tricklehouse_types::{ColumnBuilder, Result, SqlState, Value};
 
 use crate::batch::{MAX_BYTES, MAX_ROW_BYTES};
-use crate::fixture::{Trickle, fields, options, rows};
+use crate::fixture::{Trickle, fields, options, rows, target};
 use crate::{Batches, Direction, Field, RowEncoder, read_stream};
 
 fn pair() -> Vec<Field> {
@@ -15,7 +15,7 @@ fn pair() -> Vec<Field> {
 }
 
 fn open(input: impl Read + Send + 'static, spelled: &str, fields: &[Field]) -> Result<Batches> {
-    read_stream(Box::new(input), "t", fields.to_vec(), &options(spelled, Direction::From, None)?)
+    read_stream(Box::new(input), target(fields), &options(spelled, Direction::From, None)?)
 }
 
 fn load(data: impl AsRef<[u8]>, spelled: &str, fields: &[Field]) -> Result<Vec<String>> {
@@ -100,7 +100,8 @@ fn an_endless_line_is_refused_at_the_limit() {
 
 #[test]
 fn batches_are_bounded_in_rows_and_bytes_and_waste_no_capacity() {
-    let read = |line: String, count| open(Cursor::new(line.repeat(count)), "", &pair()).unwrap().map(Result::unwrap);
+    let read =
+        |line: String, count| open(Cursor::new(line.repeat(count)), "", &pair()).unwrap().map(|it| it.unwrap().columns);
     let narrow: Vec<_> = read("a\tmore than twelve bytes\n".into(), 2 * 8192 + 1).collect();
     assert_eq!(narrow.iter().map(|columns| columns[0].len()).collect::<Vec<_>>(), [8192, 8192, 1]);
     assert!(narrow[2][1].get_buffer_memory_size() < 100);

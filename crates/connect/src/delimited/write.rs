@@ -1,28 +1,27 @@
 //! Spells rows as lines, byte for byte as PostgreSQL's `COPY TO` does.
 
-use tricklehouse_types::{Result, SqlType, Value};
+use tricklehouse_types::{Result, SqlType, Value, Zone};
 
-use super::{Dialect, ESCAPES, Header, Quoting};
+use super::{Dialect, ESCAPES, Quoting};
 use crate::Field;
 
 pub(crate) struct Writer {
     dialect: Dialect,
     force_quote: Vec<bool>,
+    zone: Zone,
     text: Vec<u8>,
 }
 
 impl Writer {
-    pub fn new(fields: &[Field], dialect: &Dialect) -> Result<Self> {
+    pub fn new(fields: &[Field], dialect: &Dialect, zone: Zone) -> Result<Self> {
         let force_quote = dialect.force_quote.among(fields, "FORCE_QUOTE")?;
-        Ok(Self { force_quote, dialect: dialect.clone(), text: Vec::new() })
+        Ok(Self { force_quote, dialect: dialect.clone(), zone, text: Vec::new() })
     }
 
-    /// The line of column names, if the options ask for one.
+    /// The line of column names.
     pub fn header(&self, fields: &[Field]) -> Vec<u8> {
         let mut line = Vec::new();
-        if self.dialect.header == Header::Present {
-            self.push_line(fields.iter(), &mut line, |field, out| self.push_cell(field.name.as_bytes(), false, out));
-        }
+        self.push_line(fields.iter(), &mut line, |field, out| self.push_cell(field.name.as_bytes(), false, out));
         line
     }
 
@@ -33,7 +32,7 @@ impl Writer {
                 return out.extend_from_slice(self.dialect.null.as_bytes());
             }
             text.clear();
-            sql_type.format_text(&value, &mut text);
+            sql_type.format_text_in(&value, self.zone, &mut text);
             self.push_cell(&text, *force_quote, out);
         });
         self.text = text;

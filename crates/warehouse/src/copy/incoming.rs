@@ -7,10 +7,9 @@ use std::io::{self, Read};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use arrow::array::ArrayRef;
 use bytes::{Buf, Bytes, BytesMut};
 use tokio::sync::{mpsc as async_mpsc, oneshot};
-use tricklehouse_connect::Batches;
+use tricklehouse_connect::{Batches, Parsed};
 use tricklehouse_store::{Memory, Reservation, Transaction};
 use tricklehouse_types::{Result, SqlError, SqlState};
 
@@ -29,14 +28,22 @@ const PLACES: (usize, usize) = (2, 64);
 /// Data is not gathered for longer, so that a slow client hears of a bad row soon.
 const GATHERING: Duration = Duration::from_millis(20);
 
-type Loaded = Result<(Transaction, Tag)>;
 type Parse = Box<dyn FnOnce(Box<dyn Read + Send>) -> Result<Batches> + Send>;
-type Write = Box<dyn FnOnce(&mut dyn Iterator<Item = Result<Vec<ArrayRef>>>) -> Loaded + Send>;
+type Write = Box<dyn FnOnce(&mut dyn Iterator<Item = Result<Parsed>>) -> Result<Loaded> + Send>;
+
+pub(crate) struct Loaded {
+    /// It has the rows.
+    pub transaction: Transaction,
+    pub tag: Tag,
+    pub warning: Option<SqlError>,
+}
 
 /// The two halves of a load that has not begun.
 pub(super) struct Load {
     pub reads_client: bool,
     pub is_binary: bool,
+    /// Its files are read only for as long as this is kept.
+    pub wanted: Arc<()>,
     pub memory: Arc<Memory>,
     /// It is given the client's data.
     pub parse: Parse,
@@ -47,7 +54,8 @@ pub(super) struct Load {
 struct Running {
     /// `None` marks the proper end of the data.
     input: async_mpsc::Sender<Option<Bytes>>,
-    loaded: oneshot::Receiver<Loaded>,
+    loaded: oneshot::Receiver<Result<Loaded>>,
+    _wanted: Arc<()>,
 }
 
 /// A `COPY … FROM STDIN` that is waiting for data. Dropping it abandons the load.
@@ -104,8 +112,8 @@ impl CopyIn {
         self.pass_on(data).await
     }
 
-    /// Waits for the end of the load, and gives the transaction that has its rows.
-    pub(crate) async fn finish(mut self) -> Loaded {
+    /// Waits for the end of the load.
+    pub(crate) async fn finish(mut self) -> Result<Loaded> {
         if let Some(Load { parse, write, .. }) = self.waiting.take_if(|load| load.reads_client) {
             self.canceller.check()?;
             let is_slow = self.gathered.len() > SLOW_BYTES;
@@ -142,7 +150,7 @@ impl CopyIn {
         self.running.as_ref().ok_or_else(failed_already)
     }
 
-    async fn outcome(&mut self) -> Loaded {
+    async fn outcome(&mut self) -> Result<Loaded> {
         let running = self.running.take().ok_or_else(failed_already)?;
         self.canceller.guard(running.loaded).await?.map_err(|_| SqlError::internal("the load panicked"))?
     }
@@ -155,14 +163,14 @@ fn failed_already() -> SqlError {
 impl Load {
     fn start(self) -> Result<Running> {
         let ((input, messages), (done, loaded)) = (async_mpsc::channel(QUEUED_PIECES), oneshot::channel());
-        let Self { parse, write, memory, .. } = self;
+        let Self { parse, write, memory, wanted, .. } = self;
         let batches =
             parse_in_background(memory, || parse(Box::new(ClientData { messages, unread: Some(Bytes::new()) })))?;
         spawn("copy-write", move || {
             let outcome = write(&mut batches.take_while(|_| !done.is_closed()));
             drop(done.send(outcome));
         })?;
-        Ok(Running { input, loaded })
+        Ok(Running { input, loaded, _wanted: wanted })
     }
 }
 
@@ -182,8 +190,8 @@ impl Read for ClientData {
     }
 }
 
-enum Parsed {
-    Batch(Vec<ArrayRef>, Reservation),
+enum Queued {
+    Batch(Parsed, Reservation),
     /// One more of the places that a large batch takes.
     Place,
     Failure(SqlError),
@@ -193,15 +201,17 @@ enum Parsed {
 fn parse_in_background(
     memory: Arc<Memory>,
     open: impl FnOnce() -> Result<Batches> + Send + 'static,
-) -> Result<impl Iterator<Item = Result<Vec<ArrayRef>>>> {
+) -> Result<impl Iterator<Item = Result<Parsed>>> {
     let (parsed, queue) = mpsc::sync_channel((memory.query_limit_bytes() / 6 / PLACE_BYTES).clamp(PLACES.0, PLACES.1));
     spawn("copy-parse", move || {
         let parse_all = std::panic::AssertUnwindSafe(|| {
             for batch in open()? {
                 let batch = batch?;
-                let bytes = batch.iter().map(|column| column.get_array_memory_size()).sum();
-                let more = (0..bytes / PLACE_BYTES).map(|_| Parsed::Place);
-                if !std::iter::once(Parsed::Batch(batch, memory.reserve(bytes)))
+                let bytes = batch.columns.iter().map(|column| column.get_array_memory_size());
+                let bytes =
+                    bytes.chain(batch.rejects.iter().map(|reject| size_of_val(reject) + reject.row.len())).sum();
+                let more = (0..bytes / PLACE_BYTES).map(|_| Queued::Place);
+                if !std::iter::once(Queued::Batch(batch, memory.reserve(bytes)))
                     .chain(more)
                     .all(|it| parsed.send(it).is_ok())
                 {
@@ -213,19 +223,19 @@ fn parse_in_background(
         let end =
             std::panic::catch_unwind(parse_all).unwrap_or_else(|_| Err(SqlError::internal("the parser panicked")));
         if let Err(error) = end {
-            drop(parsed.send(Parsed::Failure(error)));
+            drop(parsed.send(Queued::Failure(error)));
         }
     })?;
     Ok(queue.into_iter().filter_map(|parsed| match parsed {
-        Parsed::Batch(batch, _waiting) => Some(Ok(batch)),
-        Parsed::Place => None,
-        Parsed::Failure(error) => Some(Err(error)),
+        Queued::Batch(batch, _waiting) => Some(Ok(batch)),
+        Queued::Place => None,
+        Queued::Failure(error) => Some(Err(error)),
     }))
 }
 
-fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {
+pub(crate) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {
     let started = std::thread::Builder::new().name(name.into()).spawn(work);
     started
         .map(drop)
-        .map_err(|error| SqlState::OUT_OF_MEMORY.error(format!("could not start a thread for COPY: {error}")))
+        .map_err(|error| SqlState::OUT_OF_MEMORY.error(format!("could not start a thread to read rows: {error}")))
 }

@@ -3,20 +3,25 @@
 //! A load works on a clone of the transaction, which the session takes over only if the whole load succeeded.
 
 mod incoming;
+mod progress;
+mod rejects;
 
 use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use tricklehouse_connect::{
-    CopyOptions, Direction, Field, FileWriter, OptionValue, RowEncoder, read_file, read_stream,
+    CopyOptions, Direction, Field, FileWriter, Files, OptionValue, RowEncoder, Target, read_stream,
 };
 use tricklehouse_query::sqlparser::ast::{Expr, Query, SelectItem};
 use tricklehouse_store::{Column, OnConflict, TableDef, Transaction};
 use tricklehouse_types::{Result, SqlError, SqlState};
 
 pub use incoming::CopyIn;
-use incoming::Load;
+pub(crate) use incoming::spawn;
+use incoming::{Load, Loaded};
+pub(crate) use progress::Progress;
+use rejects::Rejects;
 
 use crate::planner::Context;
 use crate::syntax::{Copy, CopySource, Name, tree};
@@ -41,13 +46,20 @@ pub(crate) fn load(
     let (ours, others): (Vec<_>, Vec<_>) = copy.options.iter().cloned().partition(|(name, _)| name == "on_conflict");
     let rule = conflict_rule(&ours, def, &given)?;
     let path = copy.path.as_deref().map(Path::new);
-    let options = CopyOptions::parse(&others, Direction::From, path)?;
+    let options = CopyOptions::parse(&others, Direction::From, path)?.in_zone(context.zone);
     let fields = given.iter().map(|column| Field { name: column.name.clone(), sql_type: column.sql_type }).collect();
     let completion = Completion::new(&mut context.planner(transaction), def, &given)?;
 
     let rules = Rules::new(&mut context.planner(transaction), def)?;
 
-    let (table_name, path) = (def.name.to_string(), path.map(Path::to_path_buf));
+    let required = (0..given.len()).filter(|at| given[*at].not_null).collect();
+    let target = Target { label: format!("COPY {}", def.name), fields, required };
+    let mut rejects = Rejects::new(def.name.to_string(), context.shared.store.now(), options.reject_limit);
+    let files = path.map(|path| blocking_if(true, || Files::find(path, &options))).transpose()?;
+    let files = files.map(|files| (Progress::new(files.bytes()), files));
+    files.iter().for_each(|(progress, _)| context.canceller.follow(progress));
+    let wanted = Arc::new(());
+    let is_wanted = Arc::downgrade(&wanted);
     let (shared, user, canceller) = (Arc::clone(context.shared), Arc::clone(context.user), context.canceller.clone());
     let (mut transaction, now) = (transaction.clone(), context.now);
     // Its data may not be there to read again for a retry, so it settles with concurrent writers at its commit.
@@ -57,23 +69,32 @@ pub(crate) fn load(
     let zone = context.zone;
     let load = Load {
         is_binary: options.is_binary(),
+        wanted,
         reads_client: path.is_none(),
         memory: Arc::clone(shared.store.memory()),
-        parse: Box::new(move |client| match path {
-            Some(path) => read_file(&path, &table_name, fields, &options),
-            None => read_stream(client, &table_name, fields, &options),
+        parse: Box::new(move |client| {
+            let Some((progress, files)) = files else { return read_stream(client, target, &options) };
+            let batches = files.read(target, progress.watcher(move || is_wanted.strong_count() == 0));
+            Ok(Box::new(batches.inspect(move |parsed| progress.count(parsed))))
         }),
         write: Box::new(move |batches| {
             let context =
                 Context { shared: &shared, user: &user, canceller: &canceller, now, zone, types: &[], parameters: &[] };
             let mut written = 0;
-            for given in batches {
-                let given = given?;
-                let rows = given.first().map_or(0, |column| column.len());
-                written += transaction.insert(table, &completion.complete(&given, rows, &context)?, rows, &rule)?;
+            for parsed in batches {
+                let parsed = parsed?;
+                if let rows @ 1.. = parsed.rows() {
+                    written += transaction.insert(
+                        table,
+                        &completion.complete(&parsed.columns, rows, &context)?,
+                        rows,
+                        &rule,
+                    )?;
+                }
+                rejects.keep(&mut transaction, parsed.rejects)?;
             }
             rules.enforce(&transaction, table, &context)?;
-            Ok((transaction, Tag::counted("COPY", written)))
+            Ok(Loaded { transaction, tag: Tag::counted("COPY", written), warning: rejects.warning() })
         }),
     };
     Ok(CopyIn::new(load, given.len(), context.canceller.clone(), then))
@@ -104,7 +125,7 @@ fn conflict_rule(options: &[(String, Option<OptionValue>)], def: &TableDef, give
 /// A `COPY … TO STDOUT`: its messages, as they are ready.
 pub struct CopyOut {
     rows: Rows,
-    encoder: RowEncoder,
+    encoder: Box<RowEncoder>,
     is_finished: bool,
     sent: usize,
 }
@@ -143,12 +164,12 @@ pub(crate) async fn unload(copy: &Copy, transaction: &Transaction, context: &Con
         CopySource::Table { table, columns } => whole_table(table, columns),
     };
     let path = copy.path.as_deref().map(Path::new);
-    let options = CopyOptions::parse(&copy.options, Direction::To, path)?;
+    let options = CopyOptions::parse(&copy.options, Direction::To, path)?.in_zone(context.zone);
     let mut rows = Rows::streamed(context.query(transaction, query, &[])?, context.canceller.clone());
     let fields =
         rows.columns().iter().map(|column| Field { name: column.name.clone(), sql_type: column.sql_type }).collect();
     let Some(path) = path else {
-        let encoder = RowEncoder::new(fields, &options)?;
+        let encoder = Box::new(RowEncoder::new(fields, &options)?);
         return Ok(Outcome::CopyOut(CopyOut { rows, encoder, is_finished: false, sent: 0 }));
     };
     check_outside(path, &context.shared.folder)?;

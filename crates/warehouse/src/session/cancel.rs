@@ -9,6 +9,8 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tricklehouse_types::{Result, SqlError, SqlState};
 
+use crate::copy::Progress;
+
 const REQUEST: &str = "user request";
 const TIMEOUT: &str = "statement timeout";
 
@@ -21,6 +23,7 @@ struct Signal {
     requested: AtomicBool,
     changed: Notify,
     deadline: Mutex<Option<Instant>>,
+    progress: Mutex<Option<Arc<Progress>>>,
 }
 
 impl Canceller {
@@ -32,7 +35,17 @@ impl Canceller {
 
     pub(super) fn reset(&self, timeout: Option<Duration>) {
         self.0.requested.store(false, SeqCst);
+        *self.0.progress.lock() = None;
         self.allow(timeout);
+    }
+
+    /// A notice of how far the statement has come through its files, if it reads any.
+    pub fn progress(&self) -> Option<SqlError> {
+        self.0.progress.lock().as_deref().map(Progress::notice)
+    }
+
+    pub(crate) fn follow(&self, progress: &Arc<Progress>) {
+        *self.0.progress.lock() = Some(Arc::clone(progress));
     }
 
     /// Counts the statement's time from now.

@@ -234,10 +234,11 @@ impl Session {
     }
 
     async fn take_load(&mut self, copy: CopyIn) -> Result<Tag> {
-        let (transaction, tag) = copy.finish().await?;
+        let loaded = copy.finish().await?;
+        self.notices.extend(loaded.warning);
         let block = self.block.as_mut().ok_or_else(|| SqlError::internal("a COPY outlived its transaction"))?;
-        (block.transaction, block.failed) = (Some(transaction), false);
-        Ok(tag)
+        (block.transaction, block.failed) = (Some(loaded.transaction), false);
+        Ok(loaded.tag)
     }
 
     /// Commits the statements since the last sync, unless a `BEGIN` is in force.
@@ -295,6 +296,11 @@ impl Session {
     /// Gives a statement whose rows were left waiting its `statement_timeout` anew.
     pub fn resume(&self) {
         self.canceller.allow(self.settings.statement_timeout);
+    }
+
+    /// Whether the client has asked for [`Canceller::progress`].
+    pub fn reports_progress(&self) -> bool {
+        self.settings.report_progress
     }
 
     pub fn canceller(&self) -> Canceller {

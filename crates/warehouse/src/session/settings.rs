@@ -41,6 +41,7 @@ pub(crate) struct Settings {
     pub as_of: Option<CommitId>,
     pub snapshot_every: Option<Duration>,
     pub read_only: bool,
+    pub report_progress: bool,
     pub zone: Zone,
     /// `None` until the zone is set.
     zone_name: Option<String>,
@@ -76,6 +77,9 @@ impl Settings {
             }
             ("search_path", None) => self.search_path = defaults.search_path.clone(),
             ("search_path", Some(text)) => self.search_path = SearchPath::parse(text)?,
+            ("report_progress", _) => {
+                self.report_progress = value.map_or(Ok(defaults.report_progress), parse_switch)?
+            }
             ("application_name", _) => self.application_name = value.unwrap_or(&defaults.application_name).into(),
             ("client_min_messages", None) => self.least_message = defaults.least_message,
             ("client_min_messages", Some(level)) => {
@@ -109,6 +113,7 @@ impl Settings {
             "timezone" => return Ok(("TimeZone".into(), self.zone_name.as_deref().unwrap_or("UTC").into())),
             "statement_timeout" => self.statement_timeout.map_or("0".into(), units::format_timeout),
             "search_path" => self.search_path.to_string(),
+            "report_progress" => if self.report_progress { "on" } else { "off" }.into(),
             "application_name" => self.application_name.clone(),
             "client_min_messages" => MESSAGE_LEVELS[self.least_message].into(),
             _ => return fixed(&name).map(|(name, value, _)| (name.into(), value.into())),

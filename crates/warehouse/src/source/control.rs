@@ -10,7 +10,7 @@ use tricklehouse_types::{ColumnReader, Result, SqlError, Value};
 use crate::system::{Row, SCHEMA};
 use crate::warehouse::Shared;
 
-pub(super) struct Control {
+pub(crate) struct Control {
     pub name: &'static str,
     pub columns: &'static [(&'static str, SqlType)],
     key: &'static [&'static str],
@@ -51,7 +51,7 @@ pub(super) const MICROBATCHES: Control = Control {
     key: &["source_id", "batch"],
 };
 
-pub(super) const REJECTS: Control = Control {
+pub(crate) const REJECTS: Control = Control {
     name: "rejects",
     columns: &[
         ("source", Text),
