@@ -55,7 +55,18 @@ pub trait Catalog: Send + Sync {
     ///
     /// Each argument has the Arrow type of its [`SqlType`]: `'t'` is a `Utf8View`, and `41` an `Int32`.
     /// While a statement is only described, a parameter is a NULL.
-    fn table_function(&self, name: &str, arguments: &[ScalarValue]) -> Result<Option<Arc<dyn TableProvider>>>;
+    fn table_function(
+        &self,
+        name: &str,
+        arguments: &[ScalarValue],
+        named: &[NamedArgument],
+    ) -> Result<Option<Arc<dyn TableProvider>>>;
+}
+
+/// `name => value` or `name => (a, b)`, after a function's other arguments.
+pub struct NamedArgument {
+    pub name: String,
+    pub values: Vec<ScalarValue>,
 }
 
 /// A stored query, which is read as a subquery that sees nothing of the statement around it.

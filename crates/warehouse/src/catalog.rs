@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tricklehouse_query::{self as query, Catalog, ScalarValue, TableProvider, View};
+use tricklehouse_query::{self as query, Catalog, NamedArgument, ScalarValue, TableProvider, View};
 use tricklehouse_store::{
     Binding, Column, ColumnId, CommitId, Kind, Snapshot, Store, TableDef, TableId, TableName, Transaction,
 };
@@ -11,8 +11,8 @@ use tricklehouse_types::{Result, SqlState, Zone};
 
 use crate::names::{Actor, PUBLIC, no_such_table};
 use crate::syntax::{Name, tree};
-use crate::system;
 use crate::warehouse::Shared;
+use crate::{Canceller, read_file, system};
 
 /// In a schema whose name is this and then the real one, a table has its row ids as a last column. No SQL text can
 /// spell it, nor the next, under which a table is read without regard to a view's bindings.
@@ -70,6 +70,7 @@ pub(crate) struct Tables {
     pub zone: Zone,
     pub actor: Arc<Actor>,
     pub naming: Naming,
+    pub canceller: Canceller,
 }
 
 /// How a name finds its table.
@@ -169,10 +170,17 @@ impl Catalog for Tables {
         self.actor.schemas(&self.transaction).unwrap_or_default()
     }
 
-    fn table_function(&self, name: &str, arguments: &[ScalarValue]) -> Result<Option<Arc<dyn TableProvider>>> {
+    fn table_function(
+        &self,
+        name: &str,
+        arguments: &[ScalarValue],
+        named: &[NamedArgument],
+    ) -> Result<Option<Arc<dyn TableProvider>>> {
         let usage = |form: &str| SqlState::UNDEFINED_FUNCTION.error(format!("{name} is called as {name}({form})"));
         let table_name = |argument: &ScalarValue| argument.try_as_str().flatten().map(Name::parse).transpose();
         match (name, arguments) {
+            ("read_file", _) => read_file::table(arguments, named, self.zone, &self.canceller).map(Some),
+            _ if !named.is_empty() => Ok(None),
             ("recent", [table]) if let Some(table) = table_name(table)? => {
                 Ok(Some(query::recent(self.transaction.table(self.resolve_table(&table)?)?)))
             }

@@ -22,6 +22,7 @@ mod lookup;
 mod names;
 mod outcome;
 mod planner;
+mod read_file;
 mod session;
 mod source;
 mod syntax;

@@ -82,6 +82,7 @@ impl Context<'_> {
             actor: Arc::clone(self.user),
             zone: self.zone,
             naming,
+            canceller: self.canceller.clone(),
         }
     }
 

@@ -16,10 +16,15 @@ use super::{Analyzer, Rows, refuse};
 use crate::compiled::evaluate_constant;
 use crate::error::Translate;
 use crate::functions::{sets, usual_name};
+use crate::scope::NamedArgument;
 use crate::syntax::names::{built_in, identifier, parts};
 use crate::table::Table;
 
 const IN_FROM: &str = "a function in FROM";
+const NAMED: &str = "a named argument of this function";
+
+/// A name, the arguments before the named ones, and those.
+type FunctionCall<'t> = (String, Vec<&'t ast::Expr>, Vec<NamedArgument>);
 
 /// One row of no columns.
 pub fn single_row() -> LogicalPlan {
@@ -84,18 +89,18 @@ impl Analyzer<'_> {
                 ])?;
                 match args {
                     Some(args) => {
-                        let call = (built_in(name)?, plain_arguments(&args.args)?);
+                        let call = self.function_call(name, &args.args)?;
                         return self.table_function(call, *with_ordinality, alias.as_ref(), before);
                     }
                     None => (self.table(name, alias.as_ref())?, alias),
                 }
             }
             TableFactor::Function { name, args, with_ordinality, alias, .. } => {
-                let call = (built_in(name)?, plain_arguments(args)?);
+                let call = self.function_call(name, args)?;
                 return self.table_function(call, *with_ordinality, alias.as_ref(), before);
             }
             TableFactor::UNNEST { alias, array_exprs, with_offset: false, with_ordinality, .. } => {
-                let call = ("unnest".to_owned(), array_exprs.iter().collect());
+                let call = ("unnest".to_owned(), array_exprs.iter().collect(), Vec::new());
                 return self.table_function(call, *with_ordinality, alias.as_ref(), before);
             }
             TableFactor::Derived { lateral, subquery, alias, sample: None } => {
@@ -148,7 +153,7 @@ impl Analyzer<'_> {
     /// A function is lateral without being told.
     fn table_function(
         &mut self,
-        (name, arguments): (String, Vec<&ast::Expr>),
+        (name, arguments, named): FunctionCall<'_>,
         numbers: bool,
         alias: Option<&ast::TableAlias>,
         before: &[Entry],
@@ -158,10 +163,11 @@ impl Analyzer<'_> {
         let label = alias.map_or(name.clone(), |alias| identifier(&alias.name));
         let is_set = sets::exists(&name);
         refuse([(numbers && (!is_set || sets::gives_records(&name)), "WITH ORDINALITY after this function")])?;
+        refuse([(is_set && !named.is_empty(), NAMED)])?;
         let relation = if is_set {
             self.set_relation(&name, arguments, &label, numbers)
         } else {
-            self.other_function(&name, arguments, &label)
+            self.other_function(&name, arguments, &named, &label)
         }?;
         if is_set && sets::gives_records(&name) {
             return Ok(known_as(self.records(relation, alias)?, &label));
@@ -170,11 +176,18 @@ impl Analyzer<'_> {
     }
 
     /// One of the catalog's, or else a function that gives one value.
-    fn other_function(&mut self, name: &str, arguments: Vec<Typed>, label: &str) -> Result<Relation> {
+    fn other_function(
+        &mut self,
+        name: &str,
+        arguments: Vec<Typed>,
+        named: &[NamedArgument],
+        label: &str,
+    ) -> Result<Relation> {
         let given =
             arguments.iter().map(|argument| evaluate_constant(IN_FROM, &argument.expr)).collect::<Result<Vec<_>>>();
-        let provider = given.as_ref().map_or(Ok(None), |given| self.catalog.table_function(name, given))?;
+        let provider = given.as_ref().map_or(Ok(None), |given| self.catalog.table_function(name, given, named))?;
         let Some(provider) = provider else {
+            refuse([(!named.is_empty(), NAMED)])?;
             let value = self.call(usual_name(name), arguments).map_err(|error| given.err().unwrap_or(error))?;
             let mut relation = self.relation(Rows { plan: single_row(), columns: vec![(label.to_owned(), value)] })?;
             relation.entries[0].is_whole = true;
@@ -187,6 +200,23 @@ impl Analyzer<'_> {
             }
         }
         self.scan(name, provider)
+    }
+
+    fn function_call<'t>(
+        &mut self,
+        function: &ast::ObjectName,
+        all: &'t [ast::FunctionArg],
+    ) -> Result<FunctionCall<'t>> {
+        let (mut plain, mut named) = (all, Vec::new());
+        while let [before @ .., ast::FunctionArg::Named { name, arg: ast::FunctionArgExpr::Expr(value), .. }] = plain {
+            let name = identifier(name);
+            let values = if let ast::Expr::Tuple(list) = value { list.iter().collect() } else { vec![value] };
+            let values = self.within(Clause::plain(IN_FROM), |this| this.expressions(values))?;
+            let values = values.iter().map(|value| evaluate_constant(IN_FROM, &value.expr)).collect::<Result<_>>()?;
+            named.insert(0, NamedArgument { name, values });
+            plain = before;
+        }
+        Ok((built_in(function)?, plain_arguments(plain)?, named))
     }
 
     fn scan(&mut self, label: &str, provider: Arc<dyn TableProvider>) -> Result<Relation> {

@@ -60,7 +60,12 @@ impl Catalog for Tables {
         (name == "datestyle").then(|| "ISO, MDY".into())
     }
 
-    fn table_function(&self, name: &str, arguments: &[ScalarValue]) -> Result<Option<Arc<dyn TableProvider>>> {
+    fn table_function(
+        &self,
+        name: &str,
+        arguments: &[ScalarValue],
+        _: &[tricklehouse_query::NamedArgument],
+    ) -> Result<Option<Arc<dyn TableProvider>>> {
         Ok(match (name, arguments) {
             ("recent", [ScalarValue::Utf8View(Some(table))]) => Some(recent(self.stored(table)?)),
             ("changes", [ScalarValue::Utf8View(Some(table)), after]) => {
