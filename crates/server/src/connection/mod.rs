@@ -6,6 +6,7 @@
 //! - A portal does not outlive its transaction.
 
 mod extended;
+mod progress;
 mod results;
 
 use std::collections::HashMap;
@@ -84,7 +85,7 @@ impl<'a> Connection<'a> {
             self.wire.check_running()?;
             let then = if statements.peek().is_some() { Then::More } else { Then::Commit };
             let before = self.session.status();
-            let outcome = self.session.run_statement(statement, then).await?;
+            let outcome = self.run_with_progress(statement, then).await?;
             if let Some(mut cursor) = self.answer(outcome, before).await? {
                 self.wire.output.row_description(cursor.columns(), &Formats::TEXT)?;
                 self.send_rows(&mut cursor, &Formats::TEXT, u64::MAX).await?;

@@ -7,6 +7,7 @@
 //! - After an error that is not fatal, the client is ready for the next statement.
 
 mod endpoint;
+mod progress;
 mod report;
 
 use std::time::Duration;
@@ -19,10 +20,11 @@ use postgres_protocol::message::frontend;
 use tokio::time::timeout;
 use tokio_postgres::fallible_iterator::FallibleIterator;
 use tricklehouse_connect::postgres::client::Wire;
-use tricklehouse_types::SqlType;
+use tricklehouse_types::{SqlState, SqlType};
 use tricklehouse_warehouse::TransactionStatus;
 
 pub use endpoint::Endpoint;
+pub use progress::ProgressLine;
 pub use report::Report;
 
 const WRITE_BYTES: usize = 64 << 10;
@@ -99,6 +101,7 @@ impl Client {
     /// Notices are printed as they pass.
     pub async fn next(&mut self) -> Result<Option<Reply>> {
         let mut failure: Option<Report> = None;
+        let mut progress = ProgressLine::default();
         loop {
             match self.wire.receive().await? {
                 Message::DataRow(body) => return Ok(Some(Reply::Row(Row(body)))),
@@ -113,7 +116,13 @@ impl Client {
                 Message::CopyOutResponse(_) => return Ok(Some(Reply::CopyOut)),
                 Message::CopyData(body) => return Ok(Some(Reply::CopyData(body.into_bytes()))),
                 Message::CommandComplete(body) => return Ok(Some(Reply::Complete(body.tag()?.into()))),
-                Message::NoticeResponse(body) => crate::print_aside(Report::read(body.fields())?),
+                Message::NoticeResponse(body) => match Report::read(body.fields())? {
+                    report if report.is(SqlState::PROGRESS) => progress.show(report.text()),
+                    report => {
+                        progress.clear();
+                        crate::print_aside(report);
+                    }
+                },
                 Message::ErrorResponse(body) => match Report::read(body.fields())? {
                     report if report.is_fatal() => return Err(report.into()),
                     report => failure = Some(report),

@@ -39,6 +39,10 @@ impl Report {
         self.code == state.code()
     }
 
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     /// Whether the connection ends with it.
     pub fn is_fatal(&self) -> bool {
         self.severity != "ERROR"

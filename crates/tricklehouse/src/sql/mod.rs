@@ -18,7 +18,7 @@ use tricklehouse_server::{Limits, Server};
 use tricklehouse_warehouse::{TransactionStatus, Warehouse};
 
 use crate::arguments::Sql;
-use crate::client::{Canceller, Client, Endpoint};
+use crate::client::{Canceller, Client, Endpoint, ProgressLine};
 use crate::folder::{self, Access};
 pub use format::Format;
 use runner::{CopyEnd, Runner};
@@ -60,7 +60,10 @@ pub async fn run(arguments: Sql) -> Result<()> {
     }
 }
 
-async fn converse(client: Client, input: Input, format: Format) -> Result<()> {
+async fn converse(mut client: Client, input: Input, format: Format) -> Result<()> {
+    if ProgressLine::is_wanted() {
+        client.collect("SET report_progress = on").await?;
+    }
     let is_shell = matches!(input, Input::Shell);
     tokio::spawn(cancel_at_interrupts(crate::signals::interrupts()?, client.canceller(), is_shell));
     let mut runner;

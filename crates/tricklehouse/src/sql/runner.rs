@@ -4,14 +4,15 @@
 
 use std::io::{self, BufRead, BufWriter, Stdout, Write};
 use std::ops::ControlFlow;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use tricklehouse_types::SqlState;
 
 use super::format::{Format, Printer};
-use crate::client::{Client, Reply};
+use crate::client::{Client, ProgressLine, Reply};
 
+const PROGRESS_PERIOD: Duration = Duration::from_millis(500);
 const LIST_TABLES: &str = "SELECT \"schema\", name, \"rows\", primary_key FROM system.tables ORDER BY 1, 2";
 const HELP: &str = "\
 End a statement with a semicolon. Ctrl-C cancels it.
@@ -104,6 +105,8 @@ impl Runner {
     async fn send_input(&mut self) -> Result<()> {
         let mut input = io::stdin().lock();
         if self.copy_end == CopyEnd::EndOfInput {
+            let is_watched = ProgressLine::is_wanted() && !io::IsTerminal::is_terminal(&input);
+            let (mut progress, mut shown_at, mut sent) = (ProgressLine::default(), Instant::now(), 0);
             while !self.client.copy_has_failed() {
                 let data = input.fill_buf()?;
                 let length = data.len();
@@ -112,6 +115,11 @@ impl Runner {
                 }
                 self.client.copy_data(data).await?;
                 input.consume(length);
+                sent += length;
+                if is_watched && shown_at.elapsed() >= PROGRESS_PERIOD {
+                    progress.show(&format!("{:.1} MB sent", sent as f64 / 1e6));
+                    shown_at = Instant::now();
+                }
             }
             return Ok(());
         }

@@ -74,3 +74,21 @@ fn ctrl_c_cancels_a_query_or_drops_what_was_typed_and_the_shell_goes_on() {
     shell.write(CTRL_D);
     assert!(shell.finish().0.success());
 }
+
+#[test]
+fn a_long_load_shows_its_progress() {
+    use std::io::Write;
+    let home = tempfile::tempdir().unwrap();
+    let pipe = home.path().join("slow.csv");
+    assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    let mut shell = open(home.path());
+    enter(&mut shell, "CREATE TABLE t (id int, name text);", PROMPT);
+    shell.write(&format!("COPY t FROM '{}';\r", pipe.display()));
+    // The load lasts for as long as the pipe is open.
+    let mut rows = std::fs::File::create(&pipe).unwrap();
+    rows.write_all("1,a name\n".repeat(10_000).as_bytes()).unwrap();
+    shell.read_until("8192 rows read");
+    drop(rows);
+    shell.read_until(PROMPT);
+    assert!(enter(&mut shell, "SELECT count(*) FROM t;", PROMPT).contains("10000"));
+}
