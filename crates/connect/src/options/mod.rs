@@ -151,6 +151,15 @@ impl CopyOptions {
         Self { zone, ..self }
     }
 
+    /// Whether a file's row of NULLs looks like an empty row, which readers skip.
+    pub fn writes_null_as_nothing(&self) -> bool {
+        match &self.format {
+            Format::Delimited(dialect) => dialect.null.is_empty(),
+            Format::Xlsx(options) => options.null.is_none(),
+            _ => false,
+        }
+    }
+
     /// Whether the protocol calls its data binary.
     pub fn is_binary(&self) -> bool {
         matches!(self.format, Format::Binary)

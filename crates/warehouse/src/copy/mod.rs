@@ -9,6 +9,7 @@ mod rejects;
 use std::path::Path;
 use std::sync::Arc;
 
+use arrow::array::RecordBatch;
 use bytes::Bytes;
 use tricklehouse_connect::{
     CopyOptions, Direction, Field, FileWriter, Files, OptionValue, RowEncoder, Target, read_stream,
@@ -174,12 +175,26 @@ pub(crate) async fn unload(copy: &Copy, transaction: &Transaction, context: &Con
     };
     check_outside(path, &context.shared.folder)?;
     let (mut file, mut count) = (FileWriter::create(path, fields, &options)?, 0);
+    let may_lose_rows = options.writes_null_as_nothing() && copy.options.iter().all(|(name, _)| name != "null");
     while let Some(batch) = rows.next().await? {
+        if may_lose_rows && batch.num_columns() > 1 {
+            check_no_row_of_nulls(&batch, count)?;
+        }
         count += batch.num_rows();
         blocking_if(true, || file.write(batch.columns()))?;
     }
     blocking_if(true, || file.finish())?;
     Ok(Outcome::Done(Tag::counted("COPY", count)))
+}
+
+fn check_no_row_of_nulls(batch: &RecordBatch, rows_before: usize) -> Result<()> {
+    let Some(row) = (0..batch.num_rows()).find(|row| batch.columns().iter().all(|column| column.is_null(*row))) else {
+        return Ok(());
+    };
+    let message = format!("row {} is all NULL, and would be skipped as an empty row by a load", rows_before + row + 1);
+    Err(SqlState::BAD_COPY_FILE_FORMAT
+        .error(message)
+        .with_hint("Give NULL 'NA' to keep it, or NULL '' to write it empty."))
 }
 
 fn whole_table(table: &Name, columns: &[String]) -> Query {
