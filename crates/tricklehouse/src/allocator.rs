@@ -93,7 +93,7 @@ fn tidy_threads(runtime: &Handle) {
     for begun in std::iter::repeat_n(begun, threads) {
         runtime.spawn(async move {
             begun.fetch_add(1, Relaxed);
-            give_back(false);
+            give_back(true);
             // Each holds its thread for a while, so that the next task goes to another.
             let waits = (0..TIDY_WAIT_MILLISECONDS).take_while(|_| begun.load(Relaxed) < threads);
             waits.for_each(|_| std::thread::sleep(Duration::from_millis(1)));
