@@ -19,7 +19,7 @@ from ..tpch.changes import Changes
 from ..turns import CLICKHOUSE, DUCKDB, OURS, POSTGRES
 
 # For a commit's number of transactions, how many commits are made at scale 1.
-COMMITS = {10: 1000, 200: 300, 10_000: 30}
+COMMITS = {10: 5000, 200: 300, 10_000: 30}
 LEAD = 2
 
 

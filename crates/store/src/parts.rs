@@ -123,6 +123,9 @@ impl Parts {
         chunk.rows += 1;
         chunk.bytes += bytes;
         chunk.written.1 = written;
+        if let Body::Open(open) = &chunk.body {
+            open.reserve(chunk.bytes);
+        }
         self.chunk_bytes += bytes;
         self.next_row = self.next_row.plus(1);
     }

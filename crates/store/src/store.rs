@@ -22,6 +22,9 @@ const TICK: Duration = Duration::from_millis(250);
 const CATCH_UPS: u8 = 8;
 /// A thread that serves others can spare this long.
 const QUICK_COMMIT: Duration = Duration::from_millis(1);
+/// Beside a busy thread, it still gets a quarter of a core.
+#[cfg(target_os = "linux")]
+const BACKGROUND_NICENESS: i32 = 5;
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
 pub struct Store {
@@ -119,16 +122,24 @@ impl Store {
         Transaction::new(Arc::clone(&self.shared.state.env), snapshot)
     }
 
-    /// Hands a transaction to the commit loop, which calls `reply` once it is durable and visible, or has failed.
-    /// Blocks only if [`Transaction::is_large`].
-    pub fn submit(&self, mut transaction: Transaction, reply: impl FnOnce(Result<CommitId>) + Send + 'static) {
+    /// Hands a transaction to the commit loop, which calls `reply` once it is durable and visible, or has failed,
+    /// with what is left of it to drop. Blocks only if [`Transaction::is_large`].
+    pub fn submit(
+        &self,
+        mut transaction: Transaction,
+        reply: impl FnOnce(Result<CommitId>, Transaction) + Send + 'static,
+    ) {
         transaction.patience = CATCH_UPS;
         self.shared.submit(transaction, Box::new(reply));
     }
 
     /// As [`Store::submit`], for what seems to be the only writer. While commits are quick and the commit loop is idle,
     /// this thread does its work, which takes less time than waking it and being woken.
-    pub fn submit_alone(&self, transaction: Transaction, reply: impl FnOnce(Result<CommitId>) + Send + 'static) {
+    pub fn submit_alone(
+        &self,
+        transaction: Transaction,
+        reply: impl FnOnce(Result<CommitId>, Transaction) + Send + 'static,
+    ) {
         let shared = &self.shared;
         let is_quick = shared.was_quick.load(Relaxed) && !transaction.is_large() && !shared.is_overdue();
         match is_quick.then(|| shared.queue.lead_if_idle()).flatten() {
@@ -140,7 +151,7 @@ impl Store {
     /// Commits and waits. If the commit loop is idle, this thread does its work, which saves waking both.
     pub fn commit(&self, transaction: Transaction) -> Result<CommitId> {
         let (sender, outcome) = mpsc::channel();
-        let reply = move |outcome| drop(sender.send(outcome));
+        let reply = move |outcome, _| drop(sender.send(outcome));
         match (!transaction.is_large()).then(|| self.shared.queue.lead_if_idle()).flatten() {
             Some(_lead) => self.shared.commit_group(vec![transaction], vec![Box::new(reply)]),
             None => self.submit(transaction, reply),
@@ -242,7 +253,7 @@ impl Shared {
     fn submit(&self, mut transaction: Transaction, reply: Reply) {
         match self.prepare(&mut transaction) {
             Ok(()) => self.queue.push(transaction, reply),
-            Err(error) => reply(Err(error)),
+            Err(error) => reply(Err(error), transaction),
         }
     }
 
@@ -282,21 +293,27 @@ impl Shared {
         });
         self.was_quick.store(started.elapsed() < QUICK_COMMIT, Relaxed);
         let outcomes = outcomes.unwrap_or_else(|error| vec![Some(Err(error)); replies.len()]);
-        for ((transaction, reply), outcome) in transactions.iter().zip(replies).zip(outcomes) {
+        let changed = transactions.iter().flat_map(Transaction::changed_tables);
+        let is_prompted = Maintenance::is_prompted(&before, &self.state.snapshot(), changed);
+        for ((transaction, reply), outcome) in transactions.into_iter().zip(replies).zip(outcomes) {
             match outcome {
-                Some(outcome) => reply(outcome),
-                None => self.submit_again(transaction.clone(), reply),
+                Some(outcome) => reply(outcome, transaction),
+                None => self.submit_again(transaction, reply),
             }
         }
-
-        let changed = transactions.iter().flat_map(Transaction::changed_tables);
-        if Maintenance::is_prompted(&before, &self.state.snapshot(), changed) {
+        if is_prompted {
             // A full channel means that it has been prompted already.
             let _ = self.prompt.lock().as_ref().map(|prompt| prompt.try_send(()));
         }
     }
 
     fn maintain(&self, prompts: &mpsc::Receiver<()>) {
+        // Otherwise a merge that wakes on a writer's core runs first, and holds that commit up for as long as it takes.
+        // Only on Linux does this affect one thread alone.
+        #[cfg(target_os = "linux")]
+        if let Err(error) = rustix::process::nice(BACKGROUND_NICENESS) {
+            tracing::debug!(%error, "background work keeps the priority of commits");
+        }
         let mut wait = Duration::ZERO;
         while prompts.recv_timeout(wait) != Err(mpsc::RecvTimeoutError::Disconnected) {
             let mut maintenance = self.maintenance.lock();

@@ -6,6 +6,9 @@
 //!
 //! Each thread also holds pages that only it can give up, and the kernel fills partly used huge pages again. So when
 //! the process has shrunk by half, as when it falls idle, the threads tidy up, and huge pages wait until it grows.
+//!
+//! The first touch of a huge page takes milliseconds in a virtual machine. So while the process grows, this thread
+//! touches some ahead, and frees them for the threads that a client is waiting on.
 
 use std::ffi::c_long;
 use std::sync::atomic::AtomicUsize;
@@ -42,6 +45,7 @@ pub fn keep_within(budget_bytes: usize) -> mpsc::Sender<Handle> {
     let (sender, sent) = mpsc::channel();
     let watch = move || {
         let (mut frugal, mut tide, mut runtimes) = (false, Tide::High(0), Vec::new());
+        let mut ahead = Ahead { resident_bytes: usize::MAX, looks_left: 0 };
         set_purge_delay(USUAL_DELAY_MILLISECONDS);
         while let Some(resident) = resident_bytes() {
             let limit = if frugal { lavish_below } else { frugal_above };
@@ -57,6 +61,7 @@ pub fn keep_within(budget_bytes: usize) -> mpsc::Sender<Handle> {
                 runtimes.iter().filter(|_| matches!(tide, Tide::Low(_))).for_each(tidy_threads);
             }
             let (shortest, longest) = PAUSE_MILLISECONDS;
+            let longest = if !frugal && ahead.follows(resident) { Ahead::PAUSE_MILLISECONDS } else { longest };
             let headroom = frugal_above.saturating_sub(resident) / GROWTH_BYTES_A_MILLISECOND;
             std::thread::sleep(Duration::from_millis(
                 if frugal { longest } else { headroom.clamp(shortest, longest) } as u64
@@ -98,6 +103,35 @@ fn tidy_threads(runtime: &Handle) {
             let waits = (0..TIDY_WAIT_MILLISECONDS).take_while(|_| begun.load(Relaxed) < threads);
             waits.for_each(|_| std::thread::sleep(Duration::from_millis(1)));
         });
+    }
+}
+
+/// Keeps some memory touched and free, for as long as the process grows.
+struct Ahead {
+    /// After the last touch.
+    resident_bytes: usize,
+    looks_left: usize,
+}
+
+impl Ahead {
+    const BYTES: usize = 16 << 20;
+    const GROWTH_BYTES: usize = 2 << 20;
+    const PAUSE_MILLISECONDS: usize = 40;
+    const LOOKS: usize = 25;
+
+    /// Whether the process has grown of late.
+    fn follows(&mut self, resident: usize) -> bool {
+        let grew = resident.saturating_sub(self.resident_bytes) >= Self::GROWTH_BYTES;
+        self.looks_left = if grew { Self::LOOKS } else { self.looks_left.saturating_sub(1) };
+        if self.looks_left == 0 {
+            self.resident_bytes = self.resident_bytes.min(resident);
+            return false;
+        }
+        let mut memory = Vec::<u8>::with_capacity(Self::BYTES);
+        memory.spare_capacity_mut().iter_mut().step_by(page_bytes()).for_each(|byte| _ = byte.write(0));
+        std::hint::black_box(&mut memory);
+        self.resident_bytes = resident_bytes().unwrap_or(resident);
+        true
     }
 }
 

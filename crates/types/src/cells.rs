@@ -18,6 +18,7 @@ use crate::{ColumnBuilder, ColumnReader, Result, SqlType, Value, string, utf8};
 pub struct CheckedText<'a>(&'a str);
 
 impl<'a> CheckedText<'a> {
+    #[inline]
     pub fn new(bytes: &'a [u8]) -> Result<Self> {
         utf8(bytes).and_then(string::refuse_nul).map(Self)
     }

@@ -15,6 +15,7 @@ use tricklehouse_types::{ColumnBuilder, ColumnReader, Result, SqlError, SqlState
 
 use crate::ResultColumn;
 use crate::outcome::arrays_of_values;
+use crate::parameters::without_limits;
 use crate::planner::{Context, Planner, missing_parameter, target};
 use crate::syntax::{build, tree};
 
@@ -22,6 +23,8 @@ enum Cell {
     Constant(Value<'static>),
     /// With the type that it arrives in.
     Parameter(usize, SqlType),
+    /// One that has the column's type but for its limits, and so can be read as that type.
+    Direct(usize, SqlType),
     Input(usize),
     /// `now()`, which would otherwise have a statement compiled again each time.
     Now,
@@ -147,8 +150,8 @@ impl Formula {
             values.push(match cell {
                 Cell::Input(index) => inputs[*index].borrowed(),
                 Cell::Computed(index) => ColumnReader::new(&computed[*index])?.get(0).into_owned(),
-                Cell::Parameter(index, from) if from == sql_type && *index < context.parameters.len() => {
-                    context.parameters[*index].borrowed()
+                Cell::Direct(index, _) if let Some(encoded) = context.encoded.get(*index) => {
+                    encoded.read(*index, *sql_type, context.zone)?
                 }
                 scalar => scalar.value(*sql_type, context)?,
             });
@@ -187,13 +190,13 @@ impl Cell {
             Self::Constant(value) => Ok(value.borrowed()),
             Self::Now if sql_type == SqlType::Timestamp => context.zone.local(context.now.0).map(Value::Int),
             Self::Now => Ok(Value::Int(context.now.0)),
-            Self::Parameter(index, from) => match context.parameters.get(*index) {
-                Some(value) if *from == sql_type || value.is_null() => Ok(value.borrowed()),
-                Some(value) => {
-                    sql_type.assign(*from, value.borrowed()).unwrap_or_else(|| Err(SqlError::internal("no cast")))
-                }
-                None => Err(missing_parameter(*index)),
-            },
+            Self::Parameter(index, from) | Self::Direct(index, from) => {
+                let value = match context.encoded.get(*index) {
+                    Some(encoded) => encoded.read(*index, *from, context.zone)?,
+                    None => context.parameters.get(*index).ok_or_else(|| missing_parameter(*index))?.borrowed(),
+                };
+                sql_type.assign(*from, value).unwrap_or_else(|| Err(SqlError::internal("no cast")))
+            }
             Self::Next(identity) => next_values(identity, 1, sql_type, context).next().unwrap_or(Ok(Value::Null)),
             Self::Input(_) | Self::Computed(_) => Err(SqlError::internal("a cell needs its row")),
         }
@@ -235,8 +238,10 @@ fn plain_cell(planner: &mut Planner<'_>, expr: &Expr, wanted: SqlType) -> Option
     }
     if let Some(index) = tree::as_parameter(expr) {
         let from = planner.parameter(index, wanted);
-        let needs_zone =
-            planner.zone() != Zone::UTC && from != wanted && [from, wanted].contains(&SqlType::TimestampTz);
+        if from == wanted || from == without_limits(wanted) {
+            return Some(Cell::Direct(index, from));
+        }
+        let needs_zone = planner.zone() != Zone::UTC && [from, wanted].contains(&SqlType::TimestampTz);
         return (wanted.assign(from, Value::Null).is_some() && !needs_zone).then_some(Cell::Parameter(index, from));
     }
     if let Expr::Function(call) = expr {

@@ -21,6 +21,7 @@ mod formula;
 mod lookup;
 mod names;
 mod outcome;
+mod parameters;
 mod planner;
 mod read_file;
 mod session;
@@ -34,6 +35,7 @@ mod write;
 
 pub use copy::{CopyIn, CopyOut};
 pub use outcome::{Outcome, ResultColumn, Rows, Tag};
+pub use parameters::Encoded;
 pub use session::{Canceller, Prepared, Session, Then, TransactionStatus};
 pub use syntax::Statement;
 pub use tricklehouse_connect::source::hide_passwords;

@@ -12,6 +12,7 @@ use tricklehouse_types::{ColumnReader, Result, SqlError, SqlState, SqlType, Valu
 use crate::Canceller;
 use crate::catalog::{Naming, Tables};
 use crate::names::Actor;
+use crate::parameters::{Encoded, without_limits};
 use crate::syntax::tree;
 use crate::warehouse::Shared;
 
@@ -28,6 +29,8 @@ pub(crate) struct Context<'a> {
     pub zone: Zone,
     pub types: &'a [SqlType],
     pub parameters: &'a [Value<'a>],
+    /// In place of `parameters`, for a plan that [reads them itself](crate::write::WritePlan::reads_encoded).
+    pub encoded: &'a [Encoded<'a>],
 }
 
 impl Context<'_> {
@@ -139,12 +142,7 @@ impl Planner<'_> {
     /// The type of a parameter, which becomes `wanted` without its limits if it has none yet.
     pub fn parameter(&mut self, index: usize, wanted: SqlType) -> SqlType {
         self.types.resize(self.types.len().max(index + 1), None);
-        *self.types[index].get_or_insert(match wanted {
-            SqlType::Decimal { .. } => SqlType::Numeric,
-            SqlType::Varchar(_) => SqlType::Varchar(None),
-            SqlType::Char(_) => SqlType::Text,
-            other => other,
-        })
+        *self.types[index].get_or_insert(without_limits(wanted))
     }
 
     pub fn parameter_types(&self) -> Vec<SqlType> {

@@ -158,13 +158,14 @@ impl Shared {
         let (reply, outcome) = tokio::sync::oneshot::channel();
         // From the commit loop, so that sources follow even if this future is dropped.
         let supervisor = self.sources.concerned_by(&transaction);
-        let committed = move |result| drop(reply.send((result, supervisor.map(|it| it.reconcile()))));
+        let committed = move |result, spent| drop(reply.send((result, supervisor.map(|it| it.reconcile()), spent)));
         blocking_if(transaction.is_large(), || match is_alone {
             true => self.store.submit_alone(transaction, committed),
             false => self.store.submit(transaction, committed),
         });
         let unknown = |_| SqlState::TRANSACTION_RESOLUTION_UNKNOWN.error("the commit loop ended without an answer");
-        let (result, reconciled) = outcome.await.map_err(unknown)?;
+        let (result, reconciled, spent) = outcome.await.map_err(unknown)?;
+        drop(spent);
         result?;
         Ok(match reconciled {
             Some(reconciled) => Box::pin(reconciled.warnings()).await,

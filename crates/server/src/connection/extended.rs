@@ -5,12 +5,13 @@
 
 use std::sync::Arc;
 
-use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value, Zone};
-use tricklehouse_warehouse::{Prepared, ResultColumn, Rows, Statement, Then, TransactionStatus};
+use bytes::Bytes;
+use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
+use tricklehouse_warehouse::{Encoded, Prepared, ResultColumn, Rows, Statement, Then, TransactionStatus};
 
 use super::Connection;
 use crate::failure::Flow;
-use crate::wire::{Fields, Format, Formats, Message, Signal, Target, text};
+use crate::wire::{Fields, Format, Formats, Message, Signal, Target};
 
 /// The two ways in which a client leaves a parameter's type to the server.
 const UNSPECIFIED_OIDS: [u32; 2] = [0, 705];
@@ -22,7 +23,8 @@ pub(super) struct Portal {
 }
 
 enum Progress {
-    Bound(Vec<Value<'static>>),
+    /// With the part of the Bind message that has the parameters.
+    Bound(Bytes),
     Reading(Box<Rows>),
     Finished,
 }
@@ -35,7 +37,7 @@ impl Connection<'_> {
         if name.is_empty() {
             // Even if this Parse fails, a later Bind must not find the statement before it.
             self.statements.remove(name);
-        } else if self.statements.contains_key(name) {
+        } else if self.statements.get(name).is_some() {
             let message = format!("prepared statement \"{name}\" already exists");
             return Err(SqlState::DUPLICATE_PREPARED_STATEMENT.error(message).into());
         }
@@ -47,24 +49,32 @@ impl Connection<'_> {
             Some(statement) => Some(self.session.prepare(statement, &declared).await?),
             None => None,
         };
-        self.statements.insert(name.into(), prepared);
+        self.statements.insert(name, prepared);
         self.wire.output.signal(Signal::ParseComplete);
         Ok(())
     }
 
-    pub(super) fn bind(&mut self, mut fields: Fields<'_>) -> Flow {
+    pub(super) fn bind(&mut self, message: &Message) -> Flow {
+        let mut fields = message.fields();
         let (name, statement) = (fields.string()?, fields.string()?);
         let prepared = self.statement(statement)?;
-        let values = parameter_values(&mut fields, parameters(&prepared), self.session.zone())?;
+        let (bound, types) = (message.body.slice_ref(fields.rest()), parameters(&prepared));
+        // A bad value is found when the portal runs, unless the client may be waiting to hear of it now.
+        let is_about_to_run =
+            self.wire.waiting_kinds().take(2).find(|kind| *kind != Message::DESCRIBE) == Some(Message::EXECUTE);
+        each_parameter(&mut fields, types.len(), |index, value| match is_about_to_run {
+            true => Ok(()),
+            false => value.read(index, types[index], self.session.zone()).map(drop),
+        })?;
         let formats = fields.formats()?;
         fields.end()?;
         if let Some(columns) = columns(&prepared) {
             formats.check(columns.len(), "columns")?;
         }
-        if !name.is_empty() && self.portals.contains_key(name) {
+        if !name.is_empty() && self.portals.get(name).is_some() {
             return Err(SqlState::DUPLICATE_CURSOR.error(format!("portal \"{name}\" already exists")).into());
         }
-        self.portals.insert(name.into(), Portal { prepared, formats, progress: Progress::Bound(values) });
+        self.portals.insert(name, Portal { prepared, formats, progress: Progress::Bound(bound) });
         self.wire.output.signal(Signal::BindComplete);
         Ok(())
     }
@@ -93,12 +103,12 @@ impl Connection<'_> {
         let limit = u64::try_from(fields.i32()?).ok().filter(|&rows| rows > 0).unwrap_or(u64::MAX);
         fields.end()?;
         // Taken out while it runs, so that a portal that fails is gone.
-        let (name, mut portal) = self.portals.remove_entry(name).ok_or_else(|| no_portal(name))?;
+        let mut portal = self.portals.remove(name).ok_or_else(|| no_portal(name))?;
         match &portal.prepared {
             None => self.wire.output.signal(Signal::EmptyQuery),
             Some(prepared) => {
                 let cursor = match portal.progress {
-                    Progress::Bound(values) => self.start(prepared, &values).await?,
+                    Progress::Bound(bound) => self.start(prepared, &bound).await?,
                     _ if self.session.status() == TransactionStatus::Failed => return Err(aborted().into()),
                     Progress::Reading(cursor) => {
                         self.session.resume();
@@ -120,12 +130,17 @@ impl Connection<'_> {
         Ok(())
     }
 
-    async fn start(&mut self, prepared: &Prepared, values: &[Value<'_>]) -> Flow<Option<Box<Rows>>> {
+    async fn start(&mut self, prepared: &Prepared, bound: &[u8]) -> Flow<Option<Box<Rows>>> {
+        let mut values = Vec::with_capacity(prepared.parameters().len());
+        each_parameter(&mut Fields::new(bound), prepared.parameters().len(), |_, value| {
+            values.push(value);
+            Ok(())
+        })?;
         // A statement that is known to end its transaction can be retried on a conflict. Waiting for the next
         // message is safe: a client that wants the answer must send Sync or Flush.
         let then = if self.wire.peek().await? == Message::SYNC { Then::Commit } else { Then::More };
         let before = self.session.status();
-        let outcome = self.session.run(prepared, values, then).await?;
+        let outcome = self.session.run_encoded(prepared, &values, then).await?;
         let cursor = self.answer(outcome, before).await?;
         // The client decodes rows by what Describe told it, which may have been before an ALTER TABLE.
         let oid = |column: &ResultColumn| column.sql_type.oid();
@@ -150,7 +165,7 @@ impl Connection<'_> {
     pub(super) fn deallocate(&mut self, name: Option<&str>) -> Result<()> {
         match name {
             Some(name) => drop(self.statements.remove(name).ok_or_else(|| no_statement(name))?),
-            None => self.statements.retain(|name, _| name.is_empty()),
+            None => self.statements.clear_named(),
         }
         Ok(())
     }
@@ -176,24 +191,27 @@ fn declared_type(oid: u32) -> Result<Option<SqlType>> {
     }
 }
 
-fn parameter_values(fields: &mut Fields<'_>, types: &[SqlType], zone: Zone) -> Flow<Vec<Value<'static>>> {
+fn each_parameter<'a>(
+    fields: &mut Fields<'a>,
+    expected: usize,
+    mut each: impl FnMut(usize, Encoded<'a>) -> Result<()>,
+) -> Flow {
     let formats = fields.formats()?;
     let count = fields.count()?;
     formats.check(count, "parameters")?;
-    if count != types.len() {
-        let message = format!("bind message supplies {count} parameters, but the statement takes {}", types.len());
+    if count != expected {
+        let message = format!("bind message supplies {count} parameters, but the statement takes {expected}");
         return Err(SqlState::PROTOCOL_VIOLATION.error(message).into());
     }
-    let mut values = Vec::with_capacity(count);
-    for (position, sql_type) in types.iter().enumerate() {
-        let value = match (fields.value()?, formats.get(position)) {
-            (None, _) => Ok(Value::Null),
-            (Some(bytes), Format::Text) => text(bytes).and_then(|text| sql_type.parse_text_in(text, zone)),
-            (Some(bytes), Format::Binary) => sql_type.parse_binary(bytes),
+    for index in 0..count {
+        let value = match (fields.value()?, formats.get(index)) {
+            (None, _) => Encoded::Null,
+            (Some(bytes), Format::Text) => Encoded::Text(bytes),
+            (Some(bytes), Format::Binary) => Encoded::Binary(bytes),
         };
-        values.push(value.map_err(|error| error.with_context(format!("parameter ${}", position + 1)))?.into_owned());
+        each(index, value)?;
     }
-    Ok(values)
+    Ok(())
 }
 
 fn no_statement(name: &str) -> SqlError {

@@ -5,11 +5,11 @@
 //! - Replies leave at Sync, at Flush, at an error, and when the buffer is full.
 //! - A portal does not outlive its transaction.
 
+mod by_name;
 mod extended;
 mod progress;
 mod results;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use tricklehouse_types::{SqlError, SqlState};
@@ -17,6 +17,7 @@ use tricklehouse_warehouse::{Prepared, Session, Statement, Then, TransactionStat
 
 use crate::failure::{Failure, Flow};
 use crate::wire::{Fields, Formats, Message, Severity, Signal, Wire};
+use by_name::ByName;
 use extended::Portal;
 
 pub(crate) struct Connection<'a> {
@@ -24,13 +25,13 @@ pub(crate) struct Connection<'a> {
     session: Session,
     message_bytes: usize,
     /// `None` stands for an empty query.
-    statements: HashMap<String, Option<Arc<Prepared>>>,
-    portals: HashMap<String, Portal>,
+    statements: ByName<Option<Arc<Prepared>>>,
+    portals: ByName<Portal>,
 }
 
 impl<'a> Connection<'a> {
     pub fn new(wire: &'a mut Wire, session: Session, message_bytes: usize) -> Self {
-        Self { wire, session, message_bytes, statements: HashMap::new(), portals: HashMap::new() }
+        Self { wire, session, message_bytes, statements: ByName::new(), portals: ByName::new() }
     }
 
     pub async fn run(mut self) -> Flow {
@@ -45,7 +46,7 @@ impl<'a> Connection<'a> {
                 _ if skipping => continue,
                 Message::QUERY => self.query(fields).await,
                 Message::PARSE => self.parse(fields).await,
-                Message::BIND => self.bind(fields),
+                Message::BIND => self.bind(&message),
                 Message::DESCRIBE => self.describe(fields),
                 Message::EXECUTE => self.execute(fields).await,
                 Message::CLOSE => self.close(fields),

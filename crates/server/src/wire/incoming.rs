@@ -1,7 +1,7 @@
 //! Reads the fields of a client's message in place. Every read is checked against the message's end.
 
 use bytes::Bytes;
-use tricklehouse_types::{Result, SqlError, SqlState};
+use tricklehouse_types::{Result, SqlState, utf8};
 
 use crate::failure::{Failure, Flow};
 
@@ -65,6 +65,7 @@ impl Formats {
         }
     }
 
+    #[inline]
     pub fn get(&self, position: usize) -> Format {
         match self {
             Self::All(format) => *format,
@@ -81,6 +82,11 @@ impl<'a> Fields<'a> {
         Self(body)
     }
 
+    pub fn rest(&self) -> &'a [u8] {
+        self.0
+    }
+
+    #[inline]
     fn array<const N: usize>(&mut self) -> Flow<[u8; N]> {
         let (bytes, rest) = self.0.split_first_chunk().ok_or_else(too_short)?;
         self.0 = rest;
@@ -91,6 +97,7 @@ impl<'a> Fields<'a> {
         Ok(u16::from_be_bytes(self.array()?).into())
     }
 
+    #[inline]
     pub fn i32(&mut self) -> Flow<i32> {
         Ok(i32::from_be_bytes(self.array()?))
     }
@@ -106,6 +113,7 @@ impl<'a> Fields<'a> {
     }
 
     /// A length and that many bytes, or `None` for NULL.
+    #[inline]
     pub fn value(&mut self) -> Flow<Option<&'a [u8]>> {
         let length = self.i32()?;
         if length == -1 {
@@ -118,19 +126,18 @@ impl<'a> Fields<'a> {
     }
 
     pub fn formats(&mut self) -> Flow<Formats> {
-        Ok(match self.count()? {
-            0 => Formats::TEXT,
-            1 => Formats::All(self.format()?),
-            count => Formats::Each((0..count).map(|_| self.format()).collect::<Flow<_>>()?),
-        })
-    }
-
-    fn format(&mut self) -> Flow<Format> {
-        match self.count()? {
-            0 => Ok(Format::Text),
-            1 => Ok(Format::Binary),
-            code => Err(SqlState::INVALID_PARAMETER_VALUE.error(format!("unsupported format code: {code}")).into()),
+        let count = self.count()?;
+        let codes: &[[u8; 2]] = self.0.split_off(..2 * count).ok_or_else(too_short)?.as_chunks().0;
+        let codes = codes.iter().map(|code| u16::from_be_bytes(*code));
+        if let Some(code @ 2..) = codes.clone().max() {
+            return Err(SqlState::INVALID_PARAMETER_VALUE.error(format!("unsupported format code: {code}")).into());
         }
+        let mut formats = codes.map(|code| if code == 0 { Format::Text } else { Format::Binary });
+        Ok(if count > 1 {
+            Formats::Each(formats.collect())
+        } else {
+            formats.next().map_or(Formats::TEXT, Formats::All)
+        })
     }
 
     /// The whole body of Describe or Close.
@@ -149,19 +156,7 @@ impl<'a> Fields<'a> {
     }
 }
 
+#[cold]
 fn too_short() -> Failure {
     Failure::malformed("the message ends in the middle of a field")
-}
-
-/// A parameter in text format, which like any text may not hold a zero byte.
-pub(crate) fn text(bytes: &[u8]) -> Result<&str> {
-    if bytes.contains(&0) { Err(invalid_byte(0)) } else { utf8(bytes) }
-}
-
-fn utf8(bytes: &[u8]) -> Result<&str> {
-    std::str::from_utf8(bytes).map_err(|error| invalid_byte(bytes[error.valid_up_to()]))
-}
-
-fn invalid_byte(byte: u8) -> SqlError {
-    SqlState::CHARACTER_NOT_IN_REPERTOIRE.error(format!("invalid byte sequence for encoding \"UTF8\": 0x{byte:02x}"))
 }

@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 use tricklehouse_types::SqlState;
 
 use crate::failure::{Failure, Flow};
-pub(crate) use incoming::{Fields, Format, Formats, Message, Target, text};
+pub(crate) use incoming::{Fields, Format, Formats, Message, Target};
 pub(crate) use outgoing::{Output, Severity, Signal};
 
 const READ_BYTES: usize = 16 << 10;
@@ -66,6 +66,14 @@ impl Wire {
     pub async fn peek(&mut self) -> Flow<u8> {
         self.fill(1).await?;
         Ok(self.input[0])
+    }
+
+    /// The kinds of the messages that have begun to arrive.
+    pub fn waiting_kinds(&self) -> impl Iterator<Item = u8> {
+        let after =
+            |rest: &&'_ [u8]| rest.get(1..)?.first_chunk().map(|length| 1 + u32::from_be_bytes(*length) as usize);
+        std::iter::successors(Some(&self.input[..]), move |rest| rest.get(after(rest)?..))
+            .map_while(|rest| rest.first().copied())
     }
 
     pub async fn message(&mut self, limit_bytes: usize) -> Flow<Message> {

@@ -140,6 +140,16 @@ impl Keys {
         Ok(keys)
     }
 
+    /// The key of each of `rows`, whose columns are at `places`.
+    pub fn of_rows<'a>(rows: impl ExactSizeIterator<Item = &'a [Value<'a>]>, places: &[usize]) -> Self {
+        let mut keys = Self { bytes: Vec::with_capacity(16 * rows.len()), ends: Vec::with_capacity(rows.len()) };
+        for row in rows {
+            places.iter().for_each(|place| push_value(&mut keys.bytes, &row[*place]));
+            keys.ends.push(keys.bytes.len() as u32);
+        }
+        keys
+    }
+
     pub fn extend(&mut self, columns: &[ArrayRef]) -> Result<()> {
         let readers = ColumnReader::all(columns)?;
         let rows = columns.first().map_or(0, |column| column.len());
@@ -187,6 +197,12 @@ impl Keys {
     /// Whether each key is greater than the one before.
     pub fn ascend(&self) -> bool {
         self.iter().map(Ranked::new).is_sorted_by(|a, b| a < b)
+    }
+
+    /// Whether any two are equal.
+    pub fn repeat(&self) -> bool {
+        let get = |index: &u32| Ranked::new(self.get(*index as usize));
+        !self.ascend() && self.order().array_windows().any(|[a, b]| get(a) == get(b))
     }
 
     /// How many of the keys, which must be in order, are not greater than `key`.

@@ -6,12 +6,14 @@
 //! - Fields can be skipped without knowing their types.
 //! - A number takes the fewest little-endian bytes that hold it, so widening a column changes no field.
 
-use std::borrow::Cow;
+use std::borrow::{Borrow, Cow};
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::{IntervalMonthDayNano, i256};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use smallvec::SmallVec;
 use tricklehouse_types::{ColumnBuilder, SqlType, Value};
 
 use super::{push_varint, take_varint};
@@ -21,28 +23,83 @@ pub(crate) const NULL_FIELD: &[u8] = &[0];
 
 /// `key length: u16 | key | fields`, shared by a transaction, the log record and the open chunk.
 #[derive(Clone)]
-pub(crate) struct Row(Arc<[u8]>);
+pub(crate) struct Row {
+    /// Rows that were written together share one allocation, which another thread will free.
+    buffer: Arc<[u8]>,
+    range: Range<usize>,
+}
+
+/// Rows on their way into one allocation.
+pub(crate) struct RowBuffer {
+    bytes: Vec<u8>,
+    ends: SmallVec<[usize; 8]>,
+}
+
+impl RowBuffer {
+    /// Any one of its rows keeps it all in memory.
+    const FULL_BYTES: usize = 8 << 10;
+    const USUAL_ROW_BYTES: usize = 256;
+
+    pub fn for_rows(rows: usize) -> Self {
+        Self { bytes: Vec::with_capacity(rows * Self::USUAL_ROW_BYTES), ends: SmallVec::with_capacity(rows) }
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.bytes.len() >= Self::FULL_BYTES
+    }
+
+    #[inline]
+    pub fn push<'a>(&mut self, key: &[u8], values: impl Iterator<Item = impl Borrow<Value<'a>>>) {
+        push_row(&mut self.bytes, key, values);
+        self.ends.push(self.bytes.len());
+    }
+
+    pub fn drain(&mut self, mut each: impl FnMut(Row)) {
+        let (buffer, mut start) = (Arc::from(self.bytes.as_slice()), 0);
+        self.bytes.clear();
+        for end in self.ends.drain(..) {
+            each(Row { buffer: Arc::clone(&buffer), range: std::mem::replace(&mut start, end)..end });
+        }
+    }
+}
+
+#[inline]
+fn push_row<'a>(out: &mut Vec<u8>, key: &[u8], values: impl Iterator<Item = impl Borrow<Value<'a>>>) {
+    out.extend((key.len() as u16).to_le_bytes());
+    out.extend_from_slice(key);
+    for value in values {
+        push_field(out, value.borrow());
+    }
+}
 
 impl Row {
     /// `buffer` is only scratch space.
     pub fn encode<'a>(key: &[u8], values: impl Iterator<Item = Value<'a>>, buffer: &mut Vec<u8>) -> Self {
         buffer.clear();
-        buffer.extend((key.len() as u16).to_le_bytes());
-        buffer.extend_from_slice(key);
-        values.for_each(|value| push_field(buffer, &value));
-        Self(buffer.as_slice().into())
+        push_row(buffer, key, values);
+        Self::of(buffer)
+    }
+
+    fn of(bytes: &[u8]) -> Self {
+        Self { buffer: bytes.into(), range: 0..bytes.len() }
+    }
+
+    #[inline]
+    fn all(&self) -> &[u8] {
+        &self.buffer[self.range.clone()]
     }
 
     pub fn bytes(&self) -> usize {
-        self.0.len()
+        self.range.len()
     }
 
+    #[inline]
     pub fn key(&self) -> &[u8] {
-        &self.0[2..self.key_end()]
+        &self.all()[2..self.key_end()]
     }
 
     pub fn fields(&self) -> Fields<'_> {
-        Fields(&self.0[self.key_end()..])
+        Fields(&self.all()[self.key_end()..])
     }
 
     /// The values of `columns`, which must be in the order of their ids.
@@ -51,20 +108,21 @@ impl Row {
         columns.iter().map(|column| Ok(cursor.read(column)?.into_owned())).collect()
     }
 
+    #[inline]
     fn key_end(&self) -> usize {
-        2 + usize::from(u16::from_le_bytes([self.0[0], self.0[1]]))
+        2 + usize::from(u16::from_le_bytes([self.all()[0], self.all()[1]]))
     }
 }
 
 impl Serialize for Row {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_bytes(&self.0)
+        serializer.serialize_bytes(self.all())
     }
 }
 
 impl<'de> Deserialize<'de> for Row {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        <&[u8]>::deserialize(deserializer).map(|bytes| Self(bytes.into()))
+        <&[u8]>::deserialize(deserializer).map(Self::of)
     }
 }
 
@@ -110,7 +168,7 @@ impl Bookmark {
     /// Decodes one column of `rows`, which must be the same at each call.
     pub fn column<'a>(&mut self, rows: impl Iterator<Item = &'a Row>, wanted: &'a Column) -> Result<ArrayRef> {
         let resume = |(row, unread): (&'a Row, &u32)| Cursor {
-            fields: Fields(&row.0[row.0.len() - *unread as usize..]),
+            fields: Fields(&row.all()[row.bytes() - *unread as usize..]),
             next_column: self.next_column,
         };
         let mut cursors: Vec<_> = match (1..=wanted.id.index()).contains(&self.next_column) {

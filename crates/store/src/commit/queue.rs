@@ -8,8 +8,9 @@ use parking_lot::{Condvar, Mutex};
 
 use crate::{CommitId, Error, Result, Transaction};
 
-/// Told the outcome, on the commit loop's thread.
-pub(crate) type Reply = Box<dyn FnOnce(Result<CommitId>) + Send>;
+/// Told the outcome, on the commit loop's thread. It gets the transaction back, because memory is freed most cheaply
+/// by the thread that took it.
+pub(crate) type Reply = Box<dyn FnOnce(Result<CommitId>, Transaction) + Send>;
 
 /// Each session has at most one transaction here, which bounds the queue.
 #[derive(Default)]
@@ -43,7 +44,7 @@ impl Queue {
         let mut waiting = self.waiting.lock();
         if waiting.closed {
             drop(waiting);
-            return reply(Err(Error::Closed));
+            return reply(Err(Error::Closed), transaction);
         }
         waiting.requests.push_back((transaction, reply));
         drop(waiting);

@@ -14,6 +14,7 @@ use std::time::Duration;
 
 use hashbrown::HashMap;
 use parking_lot::MutexGuard;
+use smallvec::SmallVec;
 
 pub(crate) use moves::Moves;
 use rewrite::{Job, Written};
@@ -77,7 +78,10 @@ impl Maintenance {
             let counts = |table: &Arc<Table>| (table.parts.closed_chunks().len(), table.parts.segments().len());
             Some(before.map(counts) != Some(counts(after)) || policy::is_due_for_pack(after, Timestamp(i64::MIN)))
         };
-        tables.filter_map(grew).any(|grew| grew)
+        let mut tables: SmallVec<[TableId; 8]> = tables.collect();
+        tables.sort_unstable();
+        tables.dedup();
+        tables.into_iter().filter_map(grew).any(|grew| grew)
     }
 
     /// Merges chunks, then does the most urgent of the other jobs. Returns false if there was none.

@@ -14,6 +14,7 @@ use crate::{CommitId, Memory, Reservation};
 
 /// The reference counts and the allocator's rounding of one row.
 const ROW_OVERHEAD_BYTES: usize = 24;
+const STEP_BYTES_A_SLOT: usize = 64;
 const NO_SLOT: u32 = u32::MAX;
 
 pub(crate) struct Slot {
@@ -41,7 +42,7 @@ impl OpenChunk {
         Self {
             slots: (0..capacity).map(|_| OnceLock::new()).collect(),
             buckets: (0..buckets).map(|_| AtomicU32::new(NO_SLOT)).collect(),
-            reservation: memory.reserve(capacity * size_of::<OnceLock<Slot>>() + buckets * size_of::<u32>()),
+            reservation: memory.reserve(capacity * (size_of::<OnceLock<Slot>>() + STEP_BYTES_A_SLOT)),
         }
     }
 
@@ -58,9 +59,15 @@ impl OpenChunk {
         let claimed = self.slots.get(position).is_some_and(|free| free.set(slot).is_ok());
         if claimed {
             bucket.store(position as u32, Ordering::Release);
-            self.reservation.grow(row.bytes() + ROW_OVERHEAD_BYTES);
         }
         claimed
+    }
+
+    /// Reserves what its rows take by now. It does so in steps, because all threads share the budget's counter.
+    pub fn reserve(&self, row_bytes: usize) {
+        if let Some(more) = row_bytes.checked_sub(self.reservation.bytes()) {
+            self.reservation.grow(more + self.slots.len() * STEP_BYTES_A_SLOT);
+        }
     }
 
     /// The position of the newest row with `key` among the first `rows`.

@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef};
 use arrow::datatypes::i256;
+use smallvec::SmallVec;
 use tricklehouse_types::{ColumnReader, SqlError, SqlState, SqlType, Value};
 
 use super::draft::{Draft, Intent};
-use crate::codec::key::{self, Key};
-use crate::codec::row::Row;
+use crate::codec::key::{self, Key, Keys};
+use crate::codec::row::RowBuffer;
 use crate::environment::Environment;
 use crate::stage::{Block, MergedChunk};
 use crate::table::Table;
@@ -35,6 +36,13 @@ pub(super) enum Inserted {
     Nothing,
     NewRow,
     Replacement,
+}
+
+/// A row that is being inserted, with the live row that has its key.
+struct Incoming<'a> {
+    values: &'a [Value<'a>],
+    key: Key<'a>,
+    old: Option<RowId>,
 }
 
 impl Draft {
@@ -65,11 +73,52 @@ impl Draft {
         let mut key = Vec::with_capacity(32);
         def.key.iter().for_each(|id| key::push_value(&mut key, &values[def.position(*id)]));
         key::check_length(&key)?;
-        if key.is_empty() {
-            return self.append(&key, values, env).map(|()| Inserted::NewRow);
-        }
         let key = Key::new(&key);
-        let old = self.view.find_key(key)?;
+        let old = if def.key.is_empty() { None } else { self.view.find_key(key)? };
+        let mut encoded = RowBuffer::for_rows(1);
+        let inserted = self.put(Incoming { values, key, old }, rule, &mut encoded, env)?;
+        self.append(&mut encoded, env);
+        Ok(inserted)
+    }
+
+    /// Looks all the keys up together, which is several times quicker than one by one.
+    pub fn insert_distinct(
+        &mut self,
+        values: &[Value<'_>],
+        rule: &OnConflict,
+        env: &Environment,
+    ) -> Result<Option<usize>> {
+        let def = &self.view.def;
+        let rows = values.chunks(def.columns().count());
+        let places: SmallVec<[usize; 4]> = def.key.iter().map(|id| def.position(*id)).collect();
+        let keys = Keys::of_rows(rows.clone(), &places);
+        if !places.is_empty() && keys.repeat() {
+            return Ok(None);
+        }
+        keys.iter().try_for_each(key::check_length)?;
+        let keys = keys.hashed();
+        let old = if places.is_empty() { vec![None; keys.len()] } else { self.view.find_keys(&keys)? };
+        let (mut written, mut encoded) = (0, RowBuffer::for_rows(keys.len()));
+        for ((values, key), old) in rows.zip(keys).zip(old) {
+            let inserted = self.put(Incoming { values, key, old }, rule, &mut encoded, env)?;
+            written += usize::from(inserted != Inserted::Nothing);
+            if encoded.is_full() {
+                self.append(&mut encoded, env);
+            }
+        }
+        self.append(&mut encoded, env);
+        Ok(Some(written))
+    }
+
+    /// Deletes the old row if `rule` says so, and adds the new one to `encoded`, which the caller appends.
+    fn put(
+        &mut self,
+        Incoming { values, key, old }: Incoming<'_>,
+        rule: &OnConflict,
+        encoded: &mut RowBuffer,
+        env: &Environment,
+    ) -> Result<Inserted> {
+        let def = &self.view.def;
         if old.is_some() && *rule == OnConflict::Skip {
             return def.check_not_null(values).map(|()| Inserted::Nothing);
         }
@@ -84,7 +133,11 @@ impl Draft {
             self.keep_incoming(key, old, values, rule, env)?;
         }
         old.into_iter().for_each(|old| self.view.own_deletes.add_row(old, CommitId::PENDING));
-        self.append(key.bytes, combined.as_deref().unwrap_or(values), env)?;
+        let values = combined.as_deref().unwrap_or(values);
+        self.view.def.check_not_null(values)?;
+        let (mut live, slots) = (values.iter(), self.view.def.slots.iter());
+        encoded
+            .push(key.bytes, slots.map(|slot| if slot.dropped { None } else { live.next() }.unwrap_or(&Value::Null)));
         Ok(if old.is_some() { Inserted::Replacement } else { Inserted::NewRow })
     }
 
@@ -115,14 +168,8 @@ impl Draft {
         Ok(())
     }
 
-    fn append(&mut self, key: &[u8], values: &[Value<'_>], env: &Environment) -> Result<()> {
-        self.view.def.check_not_null(values)?;
-        let mut live = values.iter().map(Value::borrowed);
-        let slots = self.view.def.slots.iter();
-        let fields = slots.map(|slot| if slot.dropped { Value::Null } else { live.next().unwrap_or(Value::Null) });
-        let row = Row::encode(key, fields, &mut Vec::with_capacity(256));
-        self.view.own.append(&row, CommitId::PENDING, env);
-        Ok(())
+    fn append(&mut self, encoded: &mut RowBuffer, env: &Environment) {
+        encoded.drain(|row| self.view.own.append(&row, CommitId::PENDING, env));
     }
 
     fn may_be_logged(&self, env: &Environment) -> bool {

@@ -171,6 +171,15 @@ impl Transaction {
         Ok(inserted != Inserted::Nothing)
     }
 
+    /// Inserts a few rows, given end to end, and returns how many were written. If two have the same key it does
+    /// nothing, and returns `None`.
+    pub fn insert_distinct(&mut self, id: TableId, values: &[Value<'_>], rule: &OnConflict) -> Result<Option<usize>> {
+        let (draft, env) = self.draft_mut(id)?;
+        let written = draft.insert_distinct(values, rule, env)?;
+        draft.bound_memory(env)?;
+        Ok(written)
+    }
+
     /// Inserts one row, in place of any that has its key. Returns whether there was one.
     pub fn put_row(&mut self, id: TableId, values: &[Value<'_>]) -> Result<bool> {
         let (draft, env) = self.draft_mut(id)?;

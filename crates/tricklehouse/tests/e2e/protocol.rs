@@ -182,6 +182,30 @@ flows! {
         assert_eq!(raw.bind_as("", "s", &[2], &[Some(b"3"), None], &[]).sync(), "ERROR 22023; ready I");
     }
 
+    fn a_parameter_is_stored_by_the_limits_that_its_column_has_at_that_run(raw) {
+        raw.query("CREATE TABLE p (id int PRIMARY KEY, price numeric(5,2), code varchar(2), padded char(3))");
+        raw.parse("s", "INSERT INTO p VALUES ($1, $2, $3, $4), ($1 + 0 - 100, $2, $3, $4)", &[]);
+        raw.parse("plain", "INSERT INTO p VALUES ($1, $2, $3, $4)", &[INT8]).sync();
+        let run = |raw: &mut Raw, name, values: [&str; 4]| {
+            raw.bind("", name, &values).execute("", 0).sync().trim_start_matches("bound; ").to_owned()
+        };
+        for name in ["s", "plain"] {
+            assert_eq!(run(raw, name, ["1", "999.995", "a", "b"]), "ERROR 22003; ready I");
+            assert_eq!(run(raw, name, ["1", "one", "a", "b"]), "ERROR 22P02; ready I");
+            assert_eq!(run(raw, name, ["1", "1", "abc", "b"]), "ERROR 22001; ready I");
+            assert_eq!(run(raw, name, ["1", "1", "a", "b\0"]), "ERROR 22021; ready I");
+            assert_eq!(run(raw, name, ["3000000000", "1", "a", "b"]), "ERROR 22003; ready I");
+        }
+        assert_eq!(run(raw, "s", ["1", "1.005", "ab  ", "c"]), "INSERT 0 2; ready I");
+        assert_eq!(run(raw, "plain", ["2", "1.005", "ab  ", "c"]), "INSERT 0 1; ready I");
+        raw.query("ALTER TABLE p ALTER price TYPE numeric(7,3), ALTER code TYPE varchar(3)");
+        assert_eq!(run(raw, "plain", ["3", "1.005", "abc", "c"]), "INSERT 0 1; ready I");
+        assert_eq!(
+            raw.query("SELECT concat(id, '|', price, '|', code, '|', octet_length(padded)) AS p FROM p ORDER BY id"),
+            "columns p:25; row -99|1.010|ab|3; row 1|1.010|ab|3; row 2|1.010|ab|3; row 3|1.005|abc|3; SELECT 4; ready I"
+        );
+    }
+
     fn a_query_that_is_not_utf8_is_refused(raw) {
         assert_eq!(raw.message(b'Q', b"INSERT INTO t VALUES (3, 'caf\xe9')\0").replies(), "ERROR 22021; ready I");
         assert_row_count(raw, 2);

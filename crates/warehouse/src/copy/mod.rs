@@ -79,8 +79,16 @@ pub(crate) fn load(
             Ok(Box::new(batches.inspect(move |parsed| progress.count(parsed))))
         }),
         write: Box::new(move |batches| {
-            let context =
-                Context { shared: &shared, user: &user, canceller: &canceller, now, zone, types: &[], parameters: &[] };
+            let context = Context {
+                shared: &shared,
+                user: &user,
+                canceller: &canceller,
+                now,
+                zone,
+                types: &[],
+                parameters: &[],
+                encoded: &[],
+            };
             let mut written = 0;
             for parsed in batches {
                 let parsed = parsed?;

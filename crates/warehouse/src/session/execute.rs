@@ -5,12 +5,13 @@ use std::sync::Arc;
 use tricklehouse_connect::Direction;
 use tricklehouse_query::sqlparser::ast::Query;
 use tricklehouse_store::{Snapshot, Transaction};
-use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value};
+use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
 
 use super::block::Block;
 use super::prepared::{CREATE_COLUMNS, VERIFY_COLUMNS};
 use super::{Prepared, Session, Then};
 use crate::define::{Definer, create_statement};
+use crate::parameters::Given;
 use crate::planner::Context;
 use crate::syntax::{Command, Name};
 use crate::warehouse::blocking_if;
@@ -32,7 +33,7 @@ impl Session {
     pub(super) async fn execute(
         &mut self,
         prepared: &Prepared,
-        parameters: &[Value<'_>],
+        parameters: Given<'_>,
         lone: bool,
         then: Then,
     ) -> Result<Outcome> {
@@ -72,7 +73,7 @@ impl Session {
     pub(super) async fn execute_on_tables(
         &mut self,
         prepared: &Prepared,
-        parameters: &[Value<'_>],
+        parameters: Given<'_>,
         lone: bool,
         then: Then,
     ) -> Result<Outcome> {
@@ -96,7 +97,8 @@ impl Session {
             now: *began,
             zone: settings.zone,
             types: prepared.parameters(),
-            parameters,
+            parameters: &[],
+            encoded: &[],
         };
         let mut past;
         let transaction = match settings.as_of {
@@ -109,7 +111,13 @@ impl Session {
         if writes {
             blocking_if(transaction.is_due_to_spill(), || transaction.begin_statement())?;
         }
-        if let Some(plan) = prepared.write_plan(transaction, &context)? {
+        let plan = prepared.write_plan(transaction, &context)?;
+        let (values, encoded) = match parameters {
+            Given::Encoded(all) if plan.as_ref().is_some_and(|plan| plan.reads_encoded) => (Default::default(), all),
+            given => (given.values(context.types, context.zone)?, &[][..]),
+        };
+        let context = Context { parameters: &values, encoded, ..context };
+        if let Some(plan) = plan {
             return plan.run(transaction, &context).await;
         }
         if let Some(plan) = prepared.lookup_plan(transaction, &context) {

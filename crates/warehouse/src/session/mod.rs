@@ -26,6 +26,7 @@ pub use prepared::Prepared;
 pub(crate) use settings::{Settings, parse_switch};
 
 use crate::names::{self, Actor};
+use crate::parameters::{Encoded, Given};
 use crate::planner::Context;
 use crate::syntax::{Command, Control, Named};
 use crate::warehouse::Shared;
@@ -166,6 +167,20 @@ impl Session {
     /// A query's rows are computed as they are read, and may still fail. So its transaction stays open, even with
     /// [`Then::Commit`], until [`Session::sync`].
     pub async fn run(&mut self, prepared: &Prepared, parameters: &[Value<'_>], then: Then) -> Result<Outcome> {
+        self.run_given(prepared, Given::Values(parameters), then).await
+    }
+
+    /// As [`Session::run`], with the parameters as a client sent them.
+    pub async fn run_encoded(
+        &mut self,
+        prepared: &Prepared,
+        parameters: &[Encoded<'_>],
+        then: Then,
+    ) -> Result<Outcome> {
+        self.run_given(prepared, Given::Encoded(parameters), then).await
+    }
+
+    async fn run_given(&mut self, prepared: &Prepared, parameters: Given<'_>, then: Then) -> Result<Outcome> {
         self.check_not_failed(&prepared.statement)?;
         self.canceller.reset(self.settings.statement_timeout);
         self.statements += 1;
@@ -173,7 +188,7 @@ impl Session {
         let (prepared, parameters) = match &*prepared.statement.0 {
             Command::Named(name, Named::Execute(given)) => {
                 executed = self.executed(name, given).inspect_err(|_| self.fail())?;
-                (&*executed.0, &executed.1[..])
+                (&*executed.0, Given::Values(&executed.1))
             }
             _ => (prepared, parameters),
         };
@@ -181,7 +196,7 @@ impl Session {
         outcome.inspect_err(|_| self.fail())
     }
 
-    async fn run_with_retries(&mut self, prepared: &Prepared, parameters: &[Value<'_>], then: Then) -> Result<Outcome> {
+    async fn run_with_retries(&mut self, prepared: &Prepared, parameters: Given<'_>, then: Then) -> Result<Outcome> {
         let command = &*prepared.statement.0;
         let lone = then == Then::Commit && self.block.is_none() && command.writes();
         let (mut races, mut turns) = (0, Vec::new());
@@ -316,6 +331,7 @@ impl Session {
             zone: self.zone(),
             types: &[],
             parameters: &[],
+            encoded: &[],
         }
     }
 
@@ -355,7 +371,7 @@ impl Drop for Session {
     fn drop(&mut self) {
         // If this fails, the next start drops them.
         if let Ok(Some(transaction)) = self.without_temporary_tables() {
-            self.shared.store.submit(transaction, drop);
+            self.shared.store.submit(transaction, |_, _| {});
         }
     }
 }

@@ -13,6 +13,7 @@ use tricklehouse_query::sqlparser::ast::Expr;
 use tricklehouse_types::{Result, SqlError, SqlState, Value};
 
 use super::{Prepared, Session, Then};
+use crate::parameters::Given;
 use crate::syntax::Named;
 use crate::{Outcome, ResultColumn, Rows, Tag};
 
@@ -73,7 +74,7 @@ impl Session {
         &mut self,
         (name, action): (&str, &Named),
         outer: &Prepared,
-        parameters: &[Value<'_>],
+        parameters: Given<'_>,
     ) -> Result<Outcome> {
         Ok(Outcome::Done(match action {
             Named::Prepare(..) if self.named.contains_key(name) => {

@@ -3,11 +3,9 @@
 //! The store settles the common rules itself. `DO UPDATE` with expressions fetches the old rows, computes the new
 //! ones, and then deletes and inserts like any update.
 
-use std::slice::Chunks;
-
 use arrow::array::{ArrayRef, AsArray, UInt32Array};
 use arrow::compute::{interleave, take_arrays};
-use tricklehouse_store::{OnConflict, RowId, TableDef, Transaction, push_key};
+use tricklehouse_store::{OnConflict, RowId, TableDef, Transaction};
 use tricklehouse_types::{ColumnReader, Result, SqlError, SqlState, Value};
 
 use super::unique::Arbiters;
@@ -68,12 +66,12 @@ impl Conflict {
         })
     }
 
-    /// The store's rule that settles a statement of these rows. `DO UPDATE` must also refuse a repeated key.
-    pub fn rule_for(&self, def: &TableDef, rows: Chunks<'_, Value<'_>>) -> Option<&OnConflict> {
+    /// The store's rule that settles a statement whose rows have different keys.
+    pub fn rule(&self) -> Option<&OnConflict> {
         match self {
             Self::Rule(rule) => Some(rule),
             Self::Unique(..) => None,
-            Self::Update(update) => update.rule.as_ref().filter(|_| rows.len() == 1 || !repeats_a_key(def, rows)),
+            Self::Update(update) => update.rule.as_ref(),
         }
     }
 
@@ -93,18 +91,6 @@ impl Conflict {
             Self::Rule(rule) => written.add(columns, transaction.insert(written.plan.table, columns, rows, rule)?),
         }
     }
-}
-
-fn repeats_a_key(def: &TableDef, rows: Chunks<'_, Value<'_>>) -> bool {
-    let mut bytes = Vec::with_capacity(16 * rows.len());
-    let push = |row: &[Value<'_>]| {
-        let start = bytes.len();
-        def.key.iter().for_each(|id| push_key(&mut bytes, &row[def.position(*id)]));
-        start..bytes.len()
-    };
-    let mut keys: Vec<_> = rows.map(push).collect();
-    keys.sort_unstable_by_key(|key| &bytes[key.clone()]);
-    keys.array_windows().any(|[a, b]| bytes[a.clone()] == bytes[b.clone()])
 }
 
 /// For `RETURNING` under a rule that may skip a row or change it.

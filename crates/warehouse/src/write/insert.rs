@@ -111,16 +111,16 @@ impl InsertPlan {
                 if count < SLOW_ROWS
                     && !written.returns()
                     && !self.checks_proposed
-                    && let Some(rule) = self.conflict.rule_for(def, values.chunks(width))
+                    && let Some(rule) = self.conflict.rule()
                 {
-                    for row in values.chunks(width) {
-                        // The store checks what it writes, which under this rule is only part of the row.
-                        if matches!(rule, OnConflict::Update(_)) {
-                            def.check_not_null(row)?;
-                        }
-                        written.rows += usize::from(transaction.insert_row(written.plan.table, row, rule)?);
+                    // The store checks what it writes, which under this rule is only part of the row.
+                    if matches!(rule, OnConflict::Update(_)) {
+                        values.chunks(width).try_for_each(|row| def.check_not_null(row))?;
                     }
-                    return Ok(());
+                    if let Some(rows) = transaction.insert_distinct(written.plan.table, &values, rule)? {
+                        written.rows += rows;
+                        return Ok(());
+                    }
                 }
                 let rows: Vec<_> = values.chunks(width).collect();
                 let columns = arrays_of_values(def.columns().map(|column| column.sql_type), &rows)?;

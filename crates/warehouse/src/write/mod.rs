@@ -40,6 +40,8 @@ const SLOW_ROWS: usize = 256;
 pub(crate) struct WritePlan {
     pub table: TableId,
     pub def: Arc<TableDef>,
+    /// Whether it needs no parameter but through a [`Formula`](formula::Formula), as a plain list of values does.
+    pub reads_encoded: bool,
     kind: Kind,
     returning: Option<Returning>,
     rules: Rules,
@@ -92,7 +94,9 @@ impl WritePlan {
             Action::Modify(modify) => Kind::Modify(ModifyPlan::new(planner, write, modify, &def, returning.as_ref())?),
             Action::Merge(merge) => Kind::Merge(Box::new(MergePlan::new(planner, write, merge, &def)?)),
         };
-        Ok(Self { table, rules: Rules::new(planner, &def)?, def, kind, returning })
+        let rules = Rules::new(planner, &def)?;
+        let reads_encoded = !planner.has_compiled && matches!(&kind, Kind::Insert(insert) if insert.feed().is_none());
+        Ok(Self { table, def, reads_encoded, kind, returning, rules })
     }
 
     pub fn columns(&self) -> Option<&Arc<[ResultColumn]>> {
