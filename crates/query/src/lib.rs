@@ -15,6 +15,7 @@
 mod analyze;
 mod batch;
 mod compiled;
+mod computed;
 mod engine;
 mod error;
 mod expand;
@@ -44,14 +45,16 @@ pub use datafusion::execution::memory_pool::MemoryPool;
 pub use datafusion::sql::sqlparser;
 
 pub use compiled::Compiled;
+pub use computed::computed_table;
 pub use engine::Engine;
+pub use functions::quote::{KEYWORDS, identifier as quote_identifier, split_name};
 pub use memory::memory_pool;
 pub use plan::{Batches, Plan};
 pub use scan::{changes, recent, table, table_with_row_ids};
-pub use scope::{Catalog, DEFAULT_SCHEMA, Input, NamedArgument, Parameters, Scope, Target, View};
+pub use scope::{Catalog, DEFAULT_SCHEMA, Function, Input, NamedArgument, Parameters, Scope, Target, View};
 pub use streamed::{ColumnStream, streamed_table};
 pub use syntax::depth::{check_size, make_shallow};
 pub use syntax::grammar::{Grammar, spell_out};
-pub use syntax::names::{column_name, identifier};
-pub use syntax::types::sql_type;
+pub use syntax::names::{catalog_name, column_name, identifier};
+pub use syntax::types::{cast_type, sql_type};
 pub use table::memory_table;

@@ -51,6 +51,11 @@ pub trait Catalog: Send + Sync {
         written.unwrap_or(DEFAULT_SCHEMA).into()
     }
 
+    /// The signatures of a function that looks into the catalog. It comes before a built-in one of the same name.
+    fn functions(&self, _name: &str) -> Result<Vec<Function>> {
+        Ok(Vec::new())
+    }
+
     /// The rows of a function in `FROM`; `None` leaves the name to the built-in ones.
     ///
     /// Each argument has the Arrow type of its [`SqlType`]: `'t'` is a `Utf8View`, and `41` an `Int32`.
@@ -62,6 +67,18 @@ pub trait Catalog: Send + Sync {
         named: &[NamedArgument],
     ) -> Result<Option<Arc<dyn TableProvider>>>;
 }
+
+/// One signature of a function of the catalog. Within a statement, the same arguments give the same result.
+pub struct Function {
+    pub name: &'static str,
+    pub arguments: Vec<SqlType>,
+    pub result: SqlType,
+    /// Otherwise a NULL gives NULL without a call.
+    pub takes_nulls: bool,
+    pub body: Arc<FunctionBody>,
+}
+
+pub type FunctionBody = dyn Fn(&[Value<'_>]) -> Result<Value<'static>> + Send + Sync;
 
 /// `name => value` or `name => (a, b)`, after a function's other arguments.
 pub struct NamedArgument {

@@ -33,6 +33,10 @@ pub struct TableId(pub(crate) u64);
 impl TableId {
     /// The table with a row for each commit.
     pub(crate) const COMMITS: Self = Self(0);
+
+    pub fn number(self) -> u64 {
+        self.0
+    }
 }
 
 /// A column's place among all that its table ever had. Never reused.
@@ -45,7 +49,7 @@ impl ColumnId {
     /// The hidden column of history segments with the commit that deleted each row.
     pub(crate) const DELETED: Self = Self(u32::MAX);
 
-    pub(crate) fn index(self) -> usize {
+    pub fn index(self) -> usize {
         self.0 as usize
     }
 }

@@ -21,7 +21,7 @@ impl SqlType {
             Text | Varchar(_) | Char(_) => matches!(self, Text | Varchar(_) | Char(_)),
             Date => matches!(self, Date | Timestamp | TimestampTz),
             Timestamp | TimestampTz => matches!(self, Timestamp | TimestampTz),
-            Boolean | Bytea | Time | Interval | Uuid | Json | Jsonb | Array(_) => self == from,
+            Boolean | Bytea | Time | Interval | Uuid | Json | Jsonb | Array(_) | Oid | Letter | Reg(_) => self == from,
         };
         related.then(|| if value.is_null() || from.widens_to(self) { Ok(value) } else { self.convert(from, value) })
     }

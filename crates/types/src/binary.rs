@@ -6,7 +6,7 @@ use std::borrow::Cow;
 
 use crate::number::{Digits, base10000};
 use crate::time::{self, MICROS_PER_DAY, interval};
-use crate::{Result, SqlError, SqlState, SqlType, Value, array, string};
+use crate::{ArrayReader, Registry, Result, SqlError, SqlState, SqlType, Value, array, catalog, string};
 
 /// The byte before the text of a `jsonb`.
 const JSONB_VERSION: u8 = 1;
@@ -36,6 +36,10 @@ impl SqlType {
             Self::Uuid => self.exactly::<16>(bytes).map(|_| Value::Bytes(Cow::Borrowed(bytes)))?,
             Self::Array(element) => array::binary::parse(self, element.sql_type(), bytes)?,
             Self::Bytea => Value::Bytes(Cow::Borrowed(bytes)),
+            Self::Oid => Value::Int(u32::from_be_bytes(self.exactly(bytes)?).into()),
+            Self::Letter if self.exactly(bytes)? == [0] => "".into(),
+            Self::Letter => string::utf8(bytes)?.into(),
+            Self::Reg(_) => Registry::value(u32::from_be_bytes(self.exactly(bytes)?), None),
             Self::Date => match i32::from_be_bytes(self.exactly(bytes)?) {
                 days if self.is_infinite(days.into()) => Value::Int(days.into()),
                 days => self.moment(i128::from(days) + i128::from(EPOCH_DAYS))?,
@@ -59,7 +63,7 @@ impl SqlType {
             (_, Value::Null) => {}
             (_, Value::Boolean(value)) => out.push(u8::from(*value)),
             (Self::SmallInt, Value::Int(value)) => out.extend((*value as i16).to_be_bytes()),
-            (Self::Integer, Value::Int(value)) => out.extend((*value as i32).to_be_bytes()),
+            (Self::Integer | Self::Oid, Value::Int(value)) => out.extend((*value as i32).to_be_bytes()),
             (Self::Date, Value::Int(days)) => out.extend((self.since(EPOCH_DAYS, *days) as i32).to_be_bytes()),
             (Self::Timestamp | Self::TimestampTz, Value::Int(micros)) => {
                 out.extend(self.since(EPOCH_MICROS, *micros).to_be_bytes());
@@ -77,6 +81,11 @@ impl SqlType {
             (Self::Jsonb, Value::Text(text)) => {
                 out.push(JSONB_VERSION);
                 out.extend_from_slice(text.as_bytes());
+            }
+            (Self::Letter, Value::Text(text)) => out.push(text.bytes().next().unwrap_or(0)),
+            (Self::Reg(_), Value::Text(held)) => out.extend(Registry::split(held).0.to_be_bytes()),
+            (Self::Array(_), Value::Bytes(held)) if let Some(element @ Self::Reg(_)) = self.element() => {
+                catalog::format_reg_array(ArrayReader::new(element, held), out)
             }
             (_, Value::Text(text)) => string::format(self, text, out),
             (_, Value::Bytes(bytes)) => out.extend_from_slice(bytes),

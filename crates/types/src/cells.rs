@@ -42,7 +42,9 @@ impl ColumnBuilder {
             (Builder::Integer(builder), _) => {
                 append(builder, cells, |cell| integer::parse(SqlType::Integer, cell).map(|value| value as i32))
             }
-            (Builder::BigInt(builder), _) => append(builder, cells, |cell| integer::parse(SqlType::BigInt, cell)),
+            (Builder::BigInt(builder), SqlType::BigInt) => {
+                append(builder, cells, |cell| integer::parse(SqlType::BigInt, cell))
+            }
             (Builder::Decimal(builder), SqlType::Decimal { precision, scale }) => {
                 append(builder, cells, |cell| decimal::parse(cell, precision, scale))
             }

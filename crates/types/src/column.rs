@@ -121,13 +121,13 @@ builders! {
     Boolean(BooleanBuilder): SqlType::Boolean, Value::Boolean(cell) => *cell;
     SmallInt(Int16Builder): SqlType::SmallInt, Value::Int(cell) => *cell as i16;
     Integer(Int32Builder): SqlType::Integer, Value::Int(cell) => *cell as i32;
-    BigInt(Int64Builder): SqlType::BigInt, Value::Int(cell) => *cell;
+    BigInt(Int64Builder): SqlType::BigInt | SqlType::Oid, Value::Int(cell) => *cell;
     Real(Float32Builder): SqlType::Real, Value::Float(cell) => one_nan(*cell) as f32;
     Double(Float64Builder): SqlType::Double, Value::Float(cell) => one_nan(*cell);
     Decimal(Decimal128Builder): SqlType::Decimal { .. }, Value::Decimal(cell) => *cell;
     Numeric(Decimal256Builder): SqlType::Numeric, Value::Numeric(cell) => *cell;
-    Text(StringViewBuilder): SqlType::Text | SqlType::Varchar(_) | SqlType::Char(_) | SqlType::Json | SqlType::Jsonb,
-        Value::Text(cell) => cell;
+    Text(StringViewBuilder): SqlType::Text | SqlType::Varchar(_) | SqlType::Char(_) | SqlType::Json | SqlType::Jsonb
+        | SqlType::Letter | SqlType::Reg(_), Value::Text(cell) => cell;
     Bytes(BinaryViewBuilder): SqlType::Bytea | SqlType::Uuid | SqlType::Array(_), Value::Bytes(cell) => cell;
     Date(Date32Builder): SqlType::Date, Value::Int(cell) => *cell as i32;
     Time(Time64MicrosecondBuilder): SqlType::Time, Value::Int(cell) => *cell;

@@ -10,10 +10,11 @@ const fn decimal(precision: u8, scale: u8) -> SqlType {
 }
 
 #[rustfmt::skip]
-const TYPES: [SqlType; 24] = [
+const TYPES: [SqlType; 27] = [
     Boolean, SmallInt, Integer, BigInt, Real, Double, Numeric,
     decimal(2, 2), decimal(5, 2), decimal(20, 5), decimal(38, 0), decimal(38, 38),
     Text, Varchar(Some(3)), Char(3), Bytea, Date, Time, Timestamp, TimestampTz, Interval, Uuid, Json, Jsonb,
+    Oid, Letter, Reg(crate::Registry::Class),
 ];
 
 fn types() -> impl Iterator<Item = SqlType> {
@@ -40,6 +41,9 @@ fn random_value(sql_type: SqlType, random: &mut StdRng) -> Value<'static> {
         Numeric => Value::Numeric(i256::from_i128(digits(38, random)) * i256::from_i128(digits(38, random))),
         Text | Varchar(_) | Char(_) => String::from_iter([random.random_range('!'..='\u{2fff}'); 2]).into(),
         Bytea => Value::Bytes(random.random::<[u8; 5]>().to_vec().into()),
+        Oid => Value::Int(random.random::<u32>().into()),
+        Letter => random.random_range(' '..='~').to_string().into(),
+        Reg(_) => crate::Registry::value(random.random(), None),
         Date => Value::Int(random.random_range(-2_440_588..5_000_000)),
         Time => Value::Int(random.random_range(0..=86_400_000_000)),
         Timestamp | TimestampTz => Value::Int(random.random_range(-200_000_000_000_000_000..400_000_000_000_000_000)),

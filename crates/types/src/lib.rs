@@ -7,6 +7,7 @@ mod array;
 mod assign;
 mod binary;
 mod bytea;
+mod catalog;
 mod cells;
 mod column;
 mod error;
@@ -23,6 +24,7 @@ mod uuid;
 mod value;
 
 pub use array::{ArrayBuilder, ArrayReader, Dimension, Element};
+pub use catalog::Registry;
 pub use cells::CheckedText;
 pub use column::{ColumnBuilder, ColumnReader, one_nan};
 pub use error::{Result, SqlError, SqlState};

@@ -1,12 +1,14 @@
 //! How PostgreSQL's protocol and catalog name a type.
 
-use crate::SqlType;
+use crate::{Registry, SqlType};
 
 /// PostgreSQL counts the length word of a variable-length value into its type's modifier.
 const LENGTH_WORD: i32 = 4;
 
 const NAME: u32 = 19;
 const NAME_ARRAY: u32 = 1003;
+const INT2_VECTOR: u32 = 22;
+const OID_VECTOR: u32 = 30;
 
 /// Lists each type without its modifiers, its OID, and the OID of its arrays.
 macro_rules! oids {
@@ -16,9 +18,18 @@ macro_rules! oids {
             pub fn oid(self) -> u32 {
                 use SqlType::*;
                 match (self.element().unwrap_or(self), matches!(self, Array(_))) {
+                    (SmallInt, _) if self.is_vector() => INT2_VECTOR,
+                    (Oid, _) if self.is_vector() => OID_VECTOR,
                     $(($pattern, false) => $oid, ($pattern, true) => $array,)*
                     (Array(_), _) => 0,
                 }
+            }
+
+            /// One type for each OID.
+            pub fn all() -> impl Iterator<Item = Self> {
+                use SqlType::*;
+                let plain = [$(if $oid == Char(1).oid() { Char(1) } else { $bare }),*];
+                plain.into_iter().chain(plain.into_iter().filter_map(Self::array)).chain([Self::INT2_VECTOR, Self::OID_VECTOR])
             }
 
             /// The type with this `oid` and no modifiers. `name`, and `char` without a length, are `text`.
@@ -26,6 +37,8 @@ macro_rules! oids {
                 use SqlType::*;
                 match oid {
                     NAME => Some(Text),
+                    INT2_VECTOR => Some(Self::INT2_VECTOR),
+                    OID_VECTOR => Some(Self::OID_VECTOR),
                     $($oid => Some($bare),)*
                     _ => Self::from_oid(element_oid(oid)?)?.array(),
                 }
@@ -62,6 +75,13 @@ oids! {
     Decimal { .. } | Numeric => Numeric, 1700, 1231;
     Uuid => Uuid, 2950, 2951;
     Jsonb => Jsonb, 3802, 3807;
+    Letter => Letter, 18, 1002;
+    Oid => Oid, 26, 1028;
+    Reg(Registry::Proc) => Reg(Registry::Proc), 24, 1008;
+    Reg(Registry::Class) => Reg(Registry::Class), 2205, 2210;
+    Reg(Registry::Type) => Reg(Registry::Type), 2206, 2211;
+    Reg(Registry::Namespace) => Reg(Registry::Namespace), 4089, 4090;
+    Reg(Registry::Role) => Reg(Registry::Role), 4096, 4097;
 }
 
 impl SqlType {
@@ -85,6 +105,11 @@ impl SqlType {
         })
     }
 
+    /// The same, if a table can have a column of it.
+    pub fn of_column(oid: u32, type_modifier: i32) -> Option<Self> {
+        Self::from_catalog(oid, type_modifier).filter(|found| *found == found.storable())
+    }
+
     /// The length, or the precision and scale, as `pg_attribute.atttypmod`; -1 without any.
     pub fn type_modifier(self) -> i32 {
         match self {
@@ -98,9 +123,9 @@ impl SqlType {
     /// The bytes of the binary form, as `pg_type.typlen`; -1 where they vary.
     pub fn type_length(self) -> i16 {
         match self {
-            Self::Boolean => 1,
+            Self::Boolean | Self::Letter => 1,
             Self::SmallInt => 2,
-            Self::Integer | Self::Real | Self::Date => 4,
+            Self::Integer | Self::Real | Self::Date | Self::Oid | Self::Reg(_) => 4,
             Self::BigInt | Self::Double | Self::Time | Self::Timestamp | Self::TimestampTz => 8,
             Self::Interval | Self::Uuid => 16,
             Self::Json | Self::Jsonb | Self::Array(_) => -1,

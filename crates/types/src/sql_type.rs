@@ -7,7 +7,7 @@ use std::fmt;
 use arrow::datatypes::{DataType, IntervalUnit, TimeUnit};
 use serde::{Deserialize, Serialize};
 
-use crate::Element;
+use crate::{Element, Registry};
 
 /// A PostgreSQL type, with its modifiers.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
@@ -44,6 +44,12 @@ pub enum SqlType {
     Jsonb,
     /// Made by [`SqlType::array`]. The number of dimensions belongs to each value, not to the type.
     Array(Element),
+    /// Held as a `bigint`.
+    Oid,
+    /// `"char"`: text of at most one byte.
+    Letter,
+    /// `regclass` and its like.
+    Reg(Registry),
 }
 
 impl SqlType {
@@ -58,12 +64,13 @@ impl SqlType {
             Self::Boolean => DataType::Boolean,
             Self::SmallInt => DataType::Int16,
             Self::Integer => DataType::Int32,
-            Self::BigInt => DataType::Int64,
+            Self::BigInt | Self::Oid => DataType::Int64,
             Self::Real => DataType::Float32,
             Self::Double => DataType::Float64,
             Self::Decimal { precision, scale } => DataType::Decimal128(precision, scale as i8),
             Self::Numeric => DataType::Decimal256(76, Self::NUMERIC_SCALE as i8),
             Self::Text | Self::Varchar(_) | Self::Char(_) | Self::Json | Self::Jsonb => DataType::Utf8View,
+            Self::Letter | Self::Reg(_) => DataType::Utf8View,
             Self::Bytea | Self::Uuid | Self::Array(_) => DataType::BinaryView,
             Self::Date => DataType::Date32,
             Self::Time => DataType::Time64(TimeUnit::Microsecond),
@@ -100,11 +107,11 @@ impl SqlType {
     pub fn widens_to(self, wider: Self) -> bool {
         use SqlType::*;
         match (self, wider) {
-            (SmallInt, Integer | BigInt) | (Integer, BigInt) | (Real, Double) => true,
+            (SmallInt, Integer | BigInt) | (Integer | Oid, BigInt) | (Real, Double) => true,
             (Decimal { precision, scale }, Decimal { precision: to, scale: to_scale }) => {
                 scale == to_scale && precision <= to
             }
-            (Text | Varchar(_) | Char(_), Text | Varchar(None)) => true,
+            (Text | Varchar(_) | Char(_) | Letter, Text | Varchar(None)) => true,
             (Varchar(Some(length)) | Char(length), Varchar(Some(to))) | (Char(length), Char(to)) => length <= to,
             _ => self == wider,
         }
@@ -117,6 +124,8 @@ impl fmt::Display for SqlType {
             Self::Decimal { precision, scale } => return write!(f, "numeric({precision},{scale})"),
             Self::Varchar(Some(length)) => return write!(f, "character varying({length})"),
             Self::Char(length) => return write!(f, "character({length})"),
+            &Self::INT2_VECTOR => "int2vector",
+            &Self::OID_VECTOR => "oidvector",
             Self::Array(element) => return write!(f, "{}[]", element.sql_type()),
             Self::Boolean => "boolean",
             Self::SmallInt => "smallint",
@@ -136,6 +145,9 @@ impl fmt::Display for SqlType {
             Self::Uuid => "uuid",
             Self::Json => "json",
             Self::Jsonb => "jsonb",
+            Self::Oid => "oid",
+            Self::Letter => "\"char\"",
+            Self::Reg(registry) => registry.type_name(),
         })
     }
 }

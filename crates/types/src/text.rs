@@ -9,7 +9,9 @@ use std::borrow::Cow;
 
 use crate::number::{Digits, decimal, float, integer};
 use crate::time::{instant, interval, print};
-use crate::{ArrayReader, Result, SqlError, SqlState, SqlType, Value, Zone, array, bytea, json, string, uuid};
+use crate::{
+    ArrayReader, Registry, Result, SqlError, SqlState, SqlType, Value, Zone, array, bytea, catalog, json, string, uuid,
+};
 
 impl SqlType {
     /// Reads a value of this type from its text form.
@@ -36,7 +38,12 @@ impl SqlType {
             Self::Uuid => Value::Bytes(uuid::parse(text)?.to_vec().into()),
             Self::Json => json::parse::json(text)?.into(),
             Self::Jsonb => json::parse::jsonb(text)?.into(),
+            Self::Array(element) if self.is_vector() => catalog::parse_vector(self, element.sql_type(), text)?,
             Self::Array(element) => array::text::parse(element.sql_type(), text, zone)?,
+            Self::Oid => Value::Int(catalog::parse_oid(text)?.into()),
+            Self::Letter => catalog::parse_letter(text)?.into(),
+            // Only a query can look a name up.
+            Self::Reg(_) => Registry::value(if text == "-" { 0 } else { catalog::parse_oid(text)? }, None),
         })
     }
 
@@ -64,8 +71,12 @@ impl SqlType {
             (_, Value::Decimal(value)) => Digits::of_decimal(*value, self.scale()).format(out),
             (_, Value::Numeric(value)) => Digits::of_numeric(*value).format(out),
             (_, Value::Interval(value)) => print::interval(*value, out),
+            (Self::Reg(_), Value::Text(held)) => out.extend_from_slice(Registry::split(held).1.as_bytes()),
             (_, Value::Text(text)) => string::format(self, text, out),
             (Self::Uuid, Value::Bytes(bytes)) => uuid::format(bytes, out),
+            (Self::Array(element), Value::Bytes(held)) if self.is_vector() => {
+                catalog::format_vector(ArrayReader::new(element.sql_type(), held), out)
+            }
             (Self::Array(element), Value::Bytes(held)) => {
                 array::text::format(ArrayReader::new(element.sql_type(), held), zone, out)
             }

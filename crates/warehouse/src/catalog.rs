@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tricklehouse_query::{self as query, Catalog, NamedArgument, ScalarValue, TableProvider, View};
+use tricklehouse_query::{self as query, Catalog, Function, NamedArgument, ScalarValue, TableProvider, View};
 use tricklehouse_store::{
     Binding, Column, ColumnId, CommitId, Kind, Snapshot, Store, TableDef, TableId, TableName, Transaction,
 };
@@ -12,7 +12,7 @@ use tricklehouse_types::{Result, SqlState, Zone};
 use crate::names::{Actor, PUBLIC, no_such_table};
 use crate::syntax::{Name, tree};
 use crate::warehouse::Shared;
-use crate::{Canceller, read_file, system};
+use crate::{Canceller, pg_catalog, read_file, system};
 
 /// In a schema whose name is this and then the real one, a table has its row ids as a last column. No SQL text can
 /// spell it, nor the next, under which a table is read without regard to a view's bindings.
@@ -71,6 +71,7 @@ pub(crate) struct Tables {
     pub actor: Arc<Actor>,
     pub naming: Naming,
     pub canceller: Canceller,
+    pub directory: pg_catalog::Kept,
 }
 
 /// How a name finds its table.
@@ -129,13 +130,16 @@ impl Catalog for Tables {
             let missing = || no_such_table(&Name { schema: schema.map(String::from), name: name.into() });
             return system::table(&self.shared, &self.transaction, name)?.ok_or_else(missing);
         }
+        if let Some(table) = pg_catalog::table(self, schema, name)? {
+            return Ok(table);
+        }
         let view = self.transaction.table(self.resolve(schema, name)?.0)?;
         let with_row_ids = schema.is_some_and(|schema| schema.starts_with(WITH_ROW_IDS));
         Ok(if with_row_ids { query::table_with_row_ids(view) } else { query::table(view) })
     }
 
     fn view(&self, schema: Option<&str>, name: &str) -> Result<Option<View>> {
-        if schema == Some(system::SCHEMA) {
+        if schema == Some(system::SCHEMA) || pg_catalog::schema_of(self, schema, name).is_some() {
             return Ok(None);
         }
         let (id, binding) = self.resolve(schema, name)?;
@@ -159,7 +163,10 @@ impl Catalog for Tables {
     fn schema_of(&self, written: Option<&str>, table: &str) -> String {
         let found = || Some(self.transaction.def(self.resolve(None, table).ok()?.0).ok()?.name.schema.clone());
         let written = written.map(|schema| schema.strip_prefix(WITH_ROW_IDS).unwrap_or(schema).to_owned());
-        written.or_else(found).unwrap_or_else(|| PUBLIC.into())
+        written
+            .or_else(|| pg_catalog::schema_of(self, None, table).map(String::from))
+            .or_else(found)
+            .unwrap_or_else(|| PUBLIC.into())
     }
 
     fn setting(&self, name: &str) -> Option<String> {
@@ -168,6 +175,10 @@ impl Catalog for Tables {
 
     fn search_path(&self) -> Vec<String> {
         self.actor.schemas(&self.transaction).unwrap_or_default()
+    }
+
+    fn functions(&self, name: &str) -> Result<Vec<Function>> {
+        pg_catalog::functions(self, name)
     }
 
     fn table_function(
@@ -189,6 +200,7 @@ impl Catalog for Tables {
             }
             ("recent", _) => Err(usage("'table'")),
             ("changes", _) => Err(usage("'table', commit")),
+            (_, []) => pg_catalog::table_function(self, name),
             _ => Ok(None),
         }
     }

@@ -22,6 +22,7 @@ mod lookup;
 mod names;
 mod outcome;
 mod parameters;
+mod pg_catalog;
 mod planner;
 mod read_file;
 mod session;

@@ -102,7 +102,7 @@ pub(crate) struct KeySelect {
 impl KeySelect {
     /// `None` leaves the query, and any error in it, to the query engine.
     pub fn plan(planner: &mut Planner<'_>, query: &Query) -> Option<Self> {
-        let select = tree::as_bare_select(query)?;
+        let select = tree::as_bare_select(query).filter(|select| !crate::pg_catalog::has_name(&select.table.name))?;
         let table = planner.context.user.resolve_table(planner.transaction, &select.table).ok()?;
         let def = Arc::clone(planner.transaction.def(table).ok()?);
         let filter = KeyFilter::plan(planner, &def, &select.alias, select.filter).ok()??;

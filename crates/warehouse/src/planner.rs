@@ -86,6 +86,7 @@ impl Context<'_> {
             zone: self.zone,
             naming,
             canceller: self.canceller.clone(),
+            directory: Default::default(),
         }
     }
 

@@ -62,7 +62,7 @@ impl Writer {
 }
 
 fn is_spelled(sql_type: SqlType) -> bool {
-    matches!(sql_type, SqlType::Interval | SqlType::Uuid | SqlType::Array(_))
+    matches!(sql_type, SqlType::Interval | SqlType::Uuid | SqlType::Array(_) | SqlType::Reg(_))
 }
 
 fn storable((column, sql_type): (&ArrayRef, &SqlType)) -> Result<ArrayRef> {

@@ -121,6 +121,7 @@ impl Analyzer<'_> {
             {
                 Ok(self.session_value(name)?.map(|now| to_precision(now, places as u64)))
             }
+            _ if let Some(kernel) = self.catalog_function(name, &arguments)? => self.apply(kernel, arguments).map(Some),
             ("age", 1) => {
                 arguments.insert(0, self.call("current_date", Vec::new())?);
                 self.try_call(name, arguments)

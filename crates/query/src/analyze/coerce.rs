@@ -13,6 +13,11 @@ use crate::scope::Target;
 impl Analyzer<'_> {
     /// `value` as a `to`, or `None` if `coercion` has no such cast.
     pub(super) fn try_coerce(&mut self, value: Typed, to: SqlType, coercion: Coercion) -> Result<Option<Expr>> {
+        if let SqlType::Reg(registry) = to.element().unwrap_or(to)
+            && value.kind.scalar().is_none_or(|from| from != to && coercion.allows(from, to))
+        {
+            return self.registered(value, registry, to).map(Some);
+        }
         let from = match value.kind {
             Kind::Scalar(from) => from,
             Kind::Untyped => {
@@ -133,6 +138,9 @@ fn wider(left: Kind, right: Kind) -> Option<Kind> {
         let element = wider(Kind::Scalar(left), Kind::Scalar(right))?.scalar()?;
         // Neither side's precision need hold the other's values.
         return if element.is_number() { unlimited(element) } else { element }.array().map(Kind::Scalar);
+    }
+    if (left.is_oid() || right.is_oid()) && [left, right].iter().all(|side| side.is_oid() || is_integer(*side)) {
+        return Some(Kind::Scalar(SqlType::Oid));
     }
     let ((family, place), (right_family, right_place)) = (rank(left), rank(right));
     (family == right_family).then_some(Kind::Scalar(match (left, right) {

@@ -231,8 +231,9 @@ impl Analyzer<'_> {
 
     /// The comparison in the column's own type: `day < '2024-01-01 12:00'` is `day <= '2024-01-01'`.
     fn narrowed(&mut self, column: Expr, own: SqlType, operator: Operator, constant: &Typed) -> Result<Option<Expr>> {
-        let is_wider =
-            |wide: &SqlType| *wide != own && *wide != SqlType::Interval && !is_float(*wide) && !is_text(*wide);
+        let is_wider = |wide: &SqlType| {
+            *wide != own && !matches!(wide, SqlType::Interval | SqlType::Oid) && !is_float(*wide) && !is_text(*wide)
+        };
         let Some(wide) = constant.kind.scalar().filter(is_wider) else { return Ok(None) };
         let nearest = self.coerce(constant.clone(), own, Coercion::Explicit)?;
         let widened = self.coerce(Typed::new(nearest.clone(), own), wide, Coercion::Explicit)?;

@@ -10,7 +10,7 @@ use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::sql::sqlparser::ast;
 use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
 
-use super::call::{given_types, undefined_function};
+use super::call::{given_types, settled_types, undefined_function};
 use super::from::single_row;
 use super::namespace::{Entry, Relation};
 use super::typed::{Kind, Typed};
@@ -19,7 +19,7 @@ use crate::error::Translate;
 use crate::expand::Expansion;
 use crate::functions::cast::Coercion;
 use crate::functions::kernel::Kernel;
-use crate::functions::sets;
+use crate::functions::{quote, sets};
 use crate::syntax::names::identifier;
 use crate::syntax::types::sql_type;
 
@@ -37,11 +37,14 @@ impl SetCall {
 }
 
 impl Analyzer<'_> {
-    /// The value of a call among the outputs.
+    /// The value of a call among the outputs. That of several columns is the text of their row.
     pub(super) fn set_value(&mut self, name: &str, arguments: Vec<Typed>) -> Result<Typed> {
         let mut fields = self.set_fields(name, arguments)?;
-        refuse([(fields.len() > 1, &format!("a whole row of {name} outside FROM"))])?;
-        Ok(fields.remove(0).1)
+        if fields.len() == 1 {
+            return Ok(fields.remove(0).1);
+        }
+        let fields: Vec<_> = fields.into_iter().map(|(_, value)| value).collect();
+        self.apply(quote::row_text(settled_types(&fields)), fields)
     }
 
     /// The columns of a call among the outputs, by their names.

@@ -11,6 +11,7 @@ use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
 
 use super::call::plain_arguments;
 use super::namespace::{Clause, Entry, Relation};
+use super::record::with_fields;
 use super::typed::{Kind, Typed};
 use super::{Analyzer, Rows, refuse};
 use crate::compiled::evaluate_constant;
@@ -105,7 +106,7 @@ impl Analyzer<'_> {
             }
             TableFactor::Derived { lateral, subquery, alias, sample: None } => {
                 let visible = if *lateral { before.to_vec() } else { Vec::new() };
-                let rows = self.seeing(visible, |this| this.query(subquery, &[]))?;
+                let rows = self.seeing(visible, |this| this.query(&with_fields(subquery), &[]))?;
                 (self.relation(rows)?, alias)
             }
             TableFactor::NestedJoin { table_with_joins, alias } => (self.joins(table_with_joins, before)?, alias),

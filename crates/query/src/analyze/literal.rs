@@ -37,11 +37,16 @@ impl Analyzer<'_> {
         let Some(sql_type) = *self.parameters.get(index).ok_or_else(missing)? else {
             return Ok(Typed { kind: Kind::Parameter(index), ..Typed::untyped(None) });
         };
-        Ok(match self.arguments {
+        let value = match self.arguments {
             Arguments::Absent => Typed::constant(Value::Null, sql_type),
             Arguments::Values(values) => Typed::constant(values.get(index).ok_or_else(missing)?.borrowed(), sql_type),
             Arguments::Columns => Typed::new(Expr::Column(parameter_column(index)), sql_type),
-        })
+        };
+        // A client can give only the OID.
+        match sql_type.element().unwrap_or(sql_type) {
+            SqlType::Reg(registry) => Ok(Typed::new(self.registered(value, registry, sql_type)?, sql_type)),
+            _ => Ok(value),
+        }
     }
 }
 

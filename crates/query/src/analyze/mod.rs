@@ -11,6 +11,7 @@
 mod aggregate;
 mod array;
 mod call;
+mod catalog;
 mod coerce;
 mod collect;
 mod compare;
@@ -30,6 +31,7 @@ mod operator;
 mod order;
 mod pattern;
 mod query;
+mod record;
 mod row;
 mod select;
 mod session;

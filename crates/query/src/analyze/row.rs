@@ -7,14 +7,16 @@ use datafusion::sql::sqlparser::ast::helpers::attached_token::AttachedToken;
 use datafusion::sql::sqlparser::ast::{self, FunctionArg, FunctionArgExpr, FunctionArguments};
 use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
 
-use super::Analyzer;
 use super::call::{plain_arguments, settled_types};
 use super::compare::any;
 use super::conditional::case;
 use super::namespace::{Level, Qualifier, missing_table};
+use super::record::is_hidden;
 use super::typed::Typed;
+use super::{Analyzer, refuse};
 use crate::functions::kernel::Kernel;
 use crate::functions::{json_build, order, quote, sets};
+use crate::syntax::grammar::ALL_FIELDS;
 use crate::syntax::names::{built_in, identifier, parts};
 
 pub struct WholeRow {
@@ -70,9 +72,9 @@ impl Analyzer<'_> {
         Ok(Some(WholeRow { fields, present: None }))
     }
 
-    /// `(row).name`, where the row may also be one that a function gives.
-    pub(super) fn field(&mut self, row: &ast::Expr, name: &str) -> Result<Typed> {
-        let fields = match row {
+    /// `(row).*`, where the row may also be one that a function gives.
+    pub(super) fn fields(&mut self, row: &ast::Expr) -> Result<Vec<(String, Typed)>> {
+        Ok(match row {
             ast::Expr::Function(ast::Function { name, args: FunctionArguments::List(list), .. })
                 if sets::exists(&built_in(name)?) =>
             {
@@ -80,7 +82,16 @@ impl Analyzer<'_> {
                 self.set_fields(&built_in(name)?, arguments)?
             }
             _ => self.whole_row(row)?.ok_or_else(|| SqlError::unsupported("a field of a value"))?.fields,
-        };
+        })
+    }
+
+    /// `(row).name`.
+    pub(super) fn field(&mut self, row: &ast::Expr, name: &str) -> Result<Typed> {
+        refuse([(name == ALL_FIELDS, "(…).* inside an expression")])?;
+        if let Some(value) = self.hidden_field(row, name) {
+            return Ok(value);
+        }
+        let fields = self.fields(row)?;
         let missing = || SqlState::UNDEFINED_COLUMN.error(format!("column \"{name}\" not found in {row}"));
         fields.into_iter().find(|(field, _)| field == name).map(|(_, value)| value).ok_or_else(missing)
     }
@@ -91,7 +102,7 @@ impl Analyzer<'_> {
         let mut levels = std::iter::once(&self.level).chain(self.outer.iter().rev()).enumerate();
         let Some((distance, level)) = levels.find(|(_, level)| has_table(level)) else { return Ok(None) };
         let (mut fields, mut is_padded) = (Vec::new(), true);
-        for entry in level.entries.iter().filter(|entry| entry.is_in(table)) {
+        for entry in level.entries.iter().filter(|entry| entry.is_in(table) && !is_hidden(&entry.name)) {
             let value = if distance == 0 { entry.value() } else { level.seen_from_inside(entry.value())? };
             fields.push((entry.name.clone(), value));
             is_padded &= entry.padded;

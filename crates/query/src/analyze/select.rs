@@ -1,14 +1,16 @@
 //! One `SELECT`, clause by clause, in the order in which they act.
 
 use datafusion::logical_expr::Expr;
-use datafusion::sql::sqlparser::ast::{self, Distinct, SelectItem, SelectItemQualifiedWildcardKind};
+use datafusion::sql::sqlparser::ast::{self, AccessExpr, Distinct, SelectItem, SelectItemQualifiedWildcardKind};
 use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
 
 use super::collect::with_order;
 use super::namespace::{Clause, Qualifier, missing_table};
 use super::order::{Arrangement, Duplicates};
+use super::record::is_hidden;
 use super::typed::Typed;
 use super::{Analyzer, Rows, filter, refuse, window};
+use crate::syntax::grammar::ALL_FIELDS;
 use crate::syntax::names::{column_name, identifier, parts};
 
 /// PostgreSQL's limit, which its clients rely on.
@@ -71,6 +73,14 @@ impl Analyzer<'_> {
         let mut columns = Vec::new();
         for item in &select.projection {
             let (table, options) = match item {
+                SelectItem::UnnamedExpr(ast::Expr::CompoundFieldAccess { root, access_chain })
+                    if let (ast::Expr::Nested(row), [AccessExpr::Dot(ast::Expr::Identifier(field))]) =
+                        (&**root, &access_chain[..])
+                        && field.value == ALL_FIELDS =>
+                {
+                    columns.extend(self.fields(row)?);
+                    continue;
+                }
                 SelectItem::UnnamedExpr(expr) => {
                     columns.push((column_name(expr), self.expression(expr)?));
                     continue;
@@ -90,7 +100,7 @@ impl Analyzer<'_> {
             };
             refuse([(*options != ast::WildcardAdditionalOptions::default(), "an option after *")])?;
             let (table, before) = (Qualifier::of(&table), columns.len());
-            let entries = self.level.entries.iter().filter(|entry| entry.is_in(table));
+            let entries = self.level.entries.iter().filter(|entry| entry.is_in(table) && !is_hidden(&entry.name));
             columns.extend(entries.map(|entry| (entry.name.clone(), entry.value())));
             if let Some(table) = table.filter(|_| columns.len() == before) {
                 return Err(missing_table(table));

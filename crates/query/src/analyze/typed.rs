@@ -58,6 +58,7 @@ impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Scalar(SqlType::Char(_)) => f.write_str("character"),
+            Self::Scalar(vector) if vector.is_vector() => vector.fmt(f),
             Self::Scalar(SqlType::Array(element)) => write!(f, "{}[]", Self::Scalar(element.sql_type())),
             Self::Scalar(sql_type) => unlimited(sql_type).fmt(f),
             Self::Untyped | Self::Parameter(_) => f.write_str("unknown"),
@@ -71,7 +72,7 @@ pub fn unlimited(sql_type: SqlType) -> SqlType {
         SqlType::Decimal { .. } => SqlType::Numeric,
         SqlType::Varchar(_) | SqlType::Char(_) => SqlType::Varchar(None),
         // Elements of char(n) keep their type, which is what drops their trailing blanks.
-        SqlType::Array(element) if !matches!(element.sql_type(), SqlType::Char(_)) => {
+        SqlType::Array(element) if !sql_type.is_vector() && !matches!(element.sql_type(), SqlType::Char(_)) => {
             unlimited(element.sql_type()).array().unwrap_or(sql_type)
         }
         _ => sql_type,
@@ -136,7 +137,7 @@ fn scalar(value: Value<'_>, sql_type: SqlType) -> ScalarValue {
     match (sql_type, value) {
         (SmallInt, _) => ScalarValue::Int16(int.map(|value| value as i16)),
         (Integer, _) => ScalarValue::Int32(int.map(|value| value as i32)),
-        (BigInt, _) => ScalarValue::Int64(int),
+        (BigInt | Oid, _) => ScalarValue::Int64(int),
         (Real, _) => ScalarValue::Float32(float.map(|value| value as f32)),
         (Double, _) => ScalarValue::Float64(float),
         (Date, _) => ScalarValue::Date32(int.map(|days| days as i32)),

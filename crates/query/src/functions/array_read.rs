@@ -31,7 +31,12 @@ pub fn element(of: SqlType, count: usize) -> Kernel {
 
 /// `array[lower:upper]…`, with `count` bounds in all.
 pub fn slice(of: SqlType, count: usize) -> Kernel {
-    Kernel::new("slice", with_integers(of, count), of, Body::Cells(sliced))
+    Kernel::new(
+        "slice",
+        with_integers(of, count),
+        of.element().and_then(SqlType::array).unwrap_or(of),
+        Body::Cells(sliced),
+    )
 }
 
 fn with_integers(of: SqlType, count: usize) -> Vec<SqlType> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, Decimal128Array};
 use arrow::datatypes::{Decimal128Type, Decimal256Type, Int16Type, Int32Type, Int64Type, IntervalMonthDayNano, i256};
-use tricklehouse_types::{ArrayReader, Json, JsonKind, Result, SqlError, SqlState, SqlType, Value, Zone};
+use tricklehouse_types::{ArrayReader, Json, JsonKind, Registry, Result, SqlError, SqlState, SqlType, Value, Zone};
 
 use super::decimal::{Exact, Shape, out_of_range, ten_to};
 use super::float::one_nan;
@@ -25,7 +25,7 @@ pub enum Coercion {
 }
 
 pub fn is_text(sql_type: SqlType) -> bool {
-    matches!(sql_type, SqlType::Text | SqlType::Varchar(_) | SqlType::Char(_))
+    matches!(sql_type, SqlType::Text | SqlType::Varchar(_) | SqlType::Char(_) | SqlType::Letter)
 }
 
 pub fn is_integer(sql_type: SqlType) -> bool {
@@ -46,7 +46,8 @@ pub fn rank(sql_type: SqlType) -> (SqlType, u8) {
         Decimal { .. } | Numeric => (Double, 3),
         Real => (Double, 4),
         Double => (Double, 5),
-        Text | Varchar(_) | Char(_) => (Text, 0),
+        Text | Varchar(_) | Char(_) | Letter => (Text, 0),
+        Oid | Reg(_) => (Oid, 0),
         Date => (TimestampTz, 0),
         Timestamp => (TimestampTz, 1),
         TimestampTz => (TimestampTz, 2),
@@ -66,6 +67,8 @@ impl Coercion {
         let ((family, place), (to_family, to_place)) = (rank(from), rank(to));
         let needed = match (from, to) {
             (Array(from), Array(to)) => return self.allows(from.sql_type(), to.sql_type()),
+            (SmallInt | Integer | BigInt, Oid | Reg(_)) | (Text | Varchar(_), Reg(Registry::Class)) => Self::Implicit,
+            (Oid | Reg(_), Integer | BigInt) => Self::Assignment,
             (Json, Jsonb) | (Jsonb, Json) => Self::Assignment,
             (Jsonb, _) if to == Boolean || to.is_number() => Self::Explicit,
             _ if family == to_family && place <= to_place => Self::Implicit,
@@ -107,6 +110,17 @@ impl Coercion {
             (Value::Text(text), Array(element)) if self == Self::Explicit && is_text(element.sql_type()) => {
                 self.convert(SqlType::TEXT_ARRAY.parse_text(&text)?, SqlType::TEXT_ARRAY, to, zone)?
             }
+            (Value::Text(held), _) if matches!(from, Reg(_)) => match Registry::split(&held) {
+                (_, name) if is_text(to) => self.convert(name.into(), Text, to, zone)?,
+                (oid, _) => self.convert(Value::Int(oid.into()), Oid, to, zone)?,
+            },
+            (Value::Int(number), Oid) if from == BigInt && u32::try_from(number).is_err() => {
+                return Err(SqlState::NUMERIC_VALUE_OUT_OF_RANGE.error("OID out of range"));
+            }
+            // An `integer` and an `oid` are the same 32 bits.
+            (Value::Int(number), Oid) => Value::Int((number as u32).into()),
+            (Value::Int(oid), Integer) if from == Oid => Value::Int((oid as i32).into()),
+            (oid, BigInt) if from == Oid => oid.into_owned(),
             (Value::Text(held), _) if from == Jsonb && (to == Boolean || to.is_number()) => from_jsonb(&held, to)?,
             // Only a cast that was asked for may cut a string short.
             (Value::Text(text), Varchar(Some(length)) | Char(length)) if self == Self::Explicit => {

@@ -19,6 +19,7 @@ use tricklehouse_types::{ArrayReader, ColumnBuilder, ColumnReader, Json, Result,
 use super::decimal::Exact;
 use super::float::one_nan;
 use crate::error::raise;
+use crate::scope::{Function, FunctionBody};
 
 pub type CellFunction = fn(&Row<'_>) -> Result<Value<'static>>;
 
@@ -46,6 +47,16 @@ pub struct Kernel {
     pub zone: Zone,
     body: Body,
     signature: Signature,
+    /// What the body of one of the catalog's functions calls.
+    catalog: Option<OfCatalog>,
+}
+
+struct OfCatalog(Arc<FunctionBody>);
+
+impl std::fmt::Debug for OfCatalog {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("OfCatalog")
+    }
 }
 
 /// The arguments of one call. The analyzer chose their types, so each accessor finds its own kind.
@@ -127,7 +138,14 @@ impl Kernel {
             zone: Zone::UTC,
             body,
             signature: Signature::variadic_any(Volatility::Immutable),
+            catalog: None,
         }
+    }
+
+    pub fn of_catalog(Function { name, arguments, result, takes_nulls, body }: Function) -> Self {
+        let call: CellFunction = |row| row.kernel.catalog.as_ref().map_or(Ok(Value::Null), |body| body.0(row.cells));
+        let call = if takes_nulls { Body::CellsWithNulls(call) } else { Body::Cells(call) };
+        Self { catalog: Some(OfCatalog(body)), ..Self::new(name, arguments, result, call) }
     }
 
     pub fn in_zone(self, zone: Zone) -> Self {

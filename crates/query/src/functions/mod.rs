@@ -66,7 +66,7 @@ pub const LACKING: &str = "set_config nextval \
     jsonb_path_query jsonb_path_query_array jsonb_path_query_first jsonb_path_exists jsonb_path_match \
     json_populate_record jsonb_populate_record json_populate_recordset jsonb_populate_recordset \
     to_tsvector to_tsquery plainto_tsquery current_time timeofday setseed normalize \
-    json_object jsonb_object jsonb_set_lax array_shuffle array_sample uuidv7 random_normal unistr casefold parse_ident \
+    json_object jsonb_object jsonb_set_lax array_shuffle array_sample uuidv7 random_normal unistr casefold \
     sind cosd tand asind acosd atand atan2d asinh acosh atanh erf daterange tsrange tstzrange int4range int8range numrange";
 
 /// One signature of a function.
@@ -104,15 +104,9 @@ impl Overload {
 
     /// Of those that take `given`, the one with the fewest casts; of several such, the first.
     fn best<'a>(overloads: impl Iterator<Item = &'a Self>, name: &str, given: &[Option<SqlType>]) -> Option<&'a Self> {
-        let casts = |overload: &Self| {
-            let mut typed = given.iter().zip(overload.arguments).filter_map(|(given, taken)| Some(((*given)?, *taken)));
-            typed.try_fold(0, |casts, (given, taken)| {
-                Coercion::Implicit.allows(given, taken).then(|| casts + usize::from(rank(given) != rank(taken)))
-            })
-        };
-        let named = overloads.filter(|overload| overload.name == name && overload.arguments.len() == given.len());
-        let (_, best) =
-            named.filter_map(|overload| Some((casts(overload)?, overload))).min_by_key(|(casts, _)| *casts)?;
+        let named = overloads.filter(|overload| overload.name == name);
+        let fitting = named.filter_map(|overload| Some((casts_needed(given, overload.arguments)?, overload)));
+        let (_, best) = fitting.min_by_key(|(casts, _)| *casts)?;
         Some(best)
     }
 
@@ -125,6 +119,14 @@ impl Overload {
             None => stock::call(self.name, arguments, self.arguments, self.result),
         }
     }
+}
+
+/// How many of the arguments `given` need a cast to be those `taken`; `None` if they cannot be.
+pub fn casts_needed(given: &[Option<SqlType>], taken: &[SqlType]) -> Option<usize> {
+    let mut typed = given.iter().zip(taken).filter_map(|(given, taken)| Some(((*given)?, *taken)));
+    typed.try_fold((given.len() == taken.len()).then_some(0)?, |casts, (given, taken)| {
+        Coercion::Implicit.allows(given, taken).then(|| casts + usize::from(rank(given) != rank(taken)))
+    })
 }
 
 /// The function `name`, if it takes values of any type, and so many of them.

@@ -10,11 +10,13 @@ use super::{Overload, own};
 
 pub const OVERLOADS: &[Overload] = &[
     own("quote_ident", &[Text], Text, |row| Ok(identifier(row.text(0)).into())),
+    own("parse_ident", &[Text], SqlType::TEXT_ARRAY, name_parts),
+    own("parse_ident", &[Text, Boolean], SqlType::TEXT_ARRAY, name_parts),
     own("pg_size_pretty", &[Numeric], Text, pretty_size),
 ];
 
 /// The keywords that cannot be every kind of name.
-const KEYWORDS: &str = "\
+pub const KEYWORDS: &str = "\
     all analyse analyze and any array as asc asymmetric authorization between bigint binary bit boolean both case \
     cast char character check coalesce collate collation column concurrently constraint create cross current_catalog \
     current_date current_role current_schema current_time current_timestamp current_user dec decimal default \
@@ -28,11 +30,48 @@ const KEYWORDS: &str = "\
     union unique user using values varchar variadic verbose when where window with xmlattributes xmlconcat \
     xmlelement xmlexists xmlforest xmlnamespaces xmlparse xmlpi xmlroot xmlserialize xmltable";
 
-fn identifier(name: &str) -> String {
+/// A name as PostgreSQL writes it.
+pub fn identifier(name: &str) -> String {
     let is_plain = name.starts_with(|first: char| !first.is_ascii_digit())
         && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'))
         && !KEYWORDS.split(' ').any(|keyword| keyword == name);
     if is_plain { name.to_owned() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
+}
+
+/// Unless a second argument is false, nothing may follow the name.
+fn name_parts(row: &Row<'_>) -> Result<Value<'static>> {
+    let (mut rest, is_letter) = (row.text(0), |it: char| it.is_ascii_alphabetic() || it == '_' || !it.is_ascii());
+    let parts = take_parts(&mut rest, |at, it| is_letter(it) || (at > 0 && (it.is_ascii_digit() || it == '$')));
+    let parts = parts.filter(|_| rest.is_empty() || !row.flag_or(1, true));
+    let parts = parts.ok_or_else(|| invalid(format!("string is not a valid identifier: \"{}\"", row.text(0))))?;
+    SqlType::TEXT_ARRAY.array_value(parts.into_iter().map(|part| Ok(part.into())))
+}
+
+/// The parts of a name such as `shop."Orders"`, as a function that takes a table's name reads it.
+pub fn split_name(mut text: &str) -> Option<Vec<String>> {
+    take_parts(&mut text, |_, letter| letter != '.' && !letter.is_ascii_whitespace()).filter(|_| text.is_empty())
+}
+
+/// `fits` says whether a letter may stand at some place of a part that has no quotes.
+fn take_parts(rest: &mut &str, fits: impl Fn(usize, char) -> bool) -> Option<Vec<String>> {
+    let mut parts = Vec::new();
+    while parts.is_empty() || take(rest, '.') {
+        *rest = rest.trim_ascii_start();
+        let mut pieces = Vec::new();
+        while take(rest, '"') {
+            let (piece, after) = rest.split_once('"')?;
+            pieces.push(piece.to_owned());
+            *rest = after;
+        }
+        if pieces.is_empty() {
+            let end = rest.char_indices().find(|(at, letter)| !fits(*at, *letter)).map_or(rest.len(), |(at, _)| at);
+            pieces.push(rest[..end].to_ascii_lowercase());
+            *rest = &rest[end..];
+        }
+        parts.push(Some(pieces.join("\"")).filter(|part| !part.is_empty())?);
+        *rest = rest.trim_ascii_start();
+    }
+    Some(parts)
 }
 
 fn quoted(text: Option<String>) -> String {

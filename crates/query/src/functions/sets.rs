@@ -8,7 +8,7 @@ use datafusion::logical_expr::ScalarUDFImpl;
 use tricklehouse_types::SqlType::{
     BigInt, Boolean, Double, Integer, Interval, Jsonb, Numeric, Text, Timestamp, TimestampTz,
 };
-use tricklehouse_types::{Json, JsonKind, Result, SqlError, SqlState, SqlType, Value, Zone};
+use tricklehouse_types::{Json, JsonKind, Registry, Result, SqlError, SqlState, SqlType, Value, Zone};
 
 use super::decimal::Exact;
 use super::kernel::{Body, Cells, Kernel, Row};
@@ -17,6 +17,8 @@ use super::{Overload, regexp, text};
 use crate::meter;
 
 const JSON: SqlType = SqlType::Json;
+const CLASS: SqlType = SqlType::Reg(Registry::Class);
+const EXPAND_ARRAY: &str = "information_schema._pg_expandarray";
 const SERIES: &str = "generate_series";
 /// Gives one row, after a wait that [`Expand`](crate::expand::Expand) sees to, where a query can be cancelled.
 pub const SLEEP: &str = "pg_sleep";
@@ -61,11 +63,14 @@ const OVERLOADS: &[Overload] = &[
         records(row, of_kind(row, row.json(0), JsonKind::Array)?.elements())
     }),
     set("json_to_recordset", &[JSON], JSON, |row| records(row, of_kind(row, row.json(0), JsonKind::Array)?.elements())),
+    // No table is a partition.
+    set("pg_partition_ancestors", &[CLASS], CLASS, |_| Ok(Box::new(std::iter::empty()))),
     set(SLEEP, &[Double], Text, |_| Ok(Box::new(once(Ok("".into()))))),
 ];
 
 pub fn exists(name: &str) -> bool {
-    matches!(name, "unnest" | "generate_subscripts") || OVERLOADS.iter().any(|overload| overload.name == name)
+    matches!(name, "unnest" | "generate_subscripts" | EXPAND_ARRAY)
+        || OVERLOADS.iter().any(|overload| overload.name == name)
 }
 
 /// Whether the function gives objects, whose members become the columns that the query lists.
@@ -79,6 +84,7 @@ pub fn find(name: &str, given: &[Option<SqlType>], zone: Zone) -> Option<Kernel>
         ("unnest", &[Some(of)]) => {
             ("unnest", vec![of], of.element()?, Body::Rows(|row| held(row, row.array(0).elements())))
         }
+        (EXPAND_ARRAY, &[Some(of)]) => (EXPAND_ARRAY, vec![of], of.element()?, Body::Rows(numbered)),
         ("generate_subscripts", &[Some(of @ SqlType::Array(_)), _] | &[Some(of @ SqlType::Array(_)), _, _]) => {
             ("generate_subscripts", [of, Integer, Boolean][..given.len()].into(), Integer, Body::Rows(subscripts))
         }
@@ -88,10 +94,22 @@ pub fn find(name: &str, given: &[Option<SqlType>], zone: Zone) -> Option<Kernel>
     Some(Kernel::new(name, arguments, result, body).in_zone(zone))
 }
 
+/// The names of a function's columns, if it has several.
+pub fn fields(name: &str) -> &'static [&'static str] {
+    match name {
+        "json_each" | "json_each_text" | "jsonb_each" | "jsonb_each_text" => &["key", "value"],
+        EXPAND_ARRAY => &["x", "n"],
+        _ => &[],
+    }
+}
+
 /// The columns of a function's rows. One without a name goes by that of its table.
 pub fn columns(function: &Kernel) -> Vec<(Option<&'static str>, SqlType)> {
+    let named = |types: [SqlType; 2]| fields(function.name()).iter().copied().map(Some).zip(types).collect();
     match function.name() {
-        name if name.contains("_each") => vec![(Some("key"), Text), (Some("value"), function.result)],
+        EXPAND_ARRAY => named([function.result, Integer]),
+        name if name.contains("_each") => named([Text, function.result]),
+        "pg_partition_ancestors" => vec![(Some("relid"), function.result)],
         name if name.contains("_array_elements") => vec![(Some("value"), function.result)],
         _ => vec![(None, function.result)],
     }
@@ -143,6 +161,10 @@ fn times(row: &Row<'_>) -> Result<Cells> {
     }
     let (step, zone) = (Span::of(row, 2), row.zone(0));
     series(row, [row.int(0), row.int(1)], step.length().cmp(&0), move |time| step.after(*time, zone).ok(), Value::Int)
+}
+
+fn numbered(row: &Row<'_>) -> Result<Cells> {
+    held(row, row.array(0).elements().zip(1..).flat_map(|(element, place)| [element, Ok(Value::Int(place))]))
 }
 
 fn subscripts(row: &Row<'_>) -> Result<Cells> {

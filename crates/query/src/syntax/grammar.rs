@@ -6,6 +6,7 @@
 //! | `-2 ^ 2` | `-(2 ^ 2)` | `(-2) ^ 2` |
 //! | `~ 1 + 2` | `(~ 1) + 2` | `~ (1 + 2)` |
 //! | `a ISNULL` | `a AS isnull` | `a IS NULL` |
+//! | `a::text COLLATE "C"` | an error | `(a::text) COLLATE "C"` |
 //! | `a BETWEEN SYMMETRIC b AND c` | an error | the keyword, as a prefix of `b` |
 //!
 //! It also leaves out expressions as the names of arguments, for which each nested call would be parsed twice.
@@ -19,6 +20,9 @@ use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
 const STOCK: PostgreSqlDialect = PostgreSqlDialect {};
+
+/// No SQL text can spell it.
+pub const ALL_FIELDS: &str = "*\0";
 
 /// The dialect that all SQL must be parsed with.
 #[derive(Debug)]
@@ -84,6 +88,9 @@ impl Dialect for Grammar {
         {
             return Some(similar_part(parser, left));
         }
+        if parser.parse_keyword(Keyword::COLLATE) {
+            return Some(collated(parser, left));
+        }
         let compare = match () {
             () if parser.parse_keywords(&[IS, DISTINCT, FROM]) => Some(Expr::IsDistinctFrom as fn(_, _) -> _),
             () if parser.parse_keywords(&[IS, NOT, DISTINCT, FROM]) => Some(Expr::IsNotDistinctFrom as _),
@@ -103,6 +110,13 @@ impl Dialect for Grammar {
             None => Ok(Expr::IsNull(left)),
         })
     }
+}
+
+fn collated(parser: &mut Parser, text: &Expr) -> Result<Expr, ParserError> {
+    if super::depth::is_too_deep(text) {
+        return Err(ParserError::RecursionLimitExceeded);
+    }
+    Ok(Expr::Collate { expr: Box::new(text.clone()), collation: parser.parse_object_name(false)? })
 }
 
 /// What is inside `substring(text SIMILAR pattern ESCAPE escape)`, as the older `substring(text FROM pattern FOR escape)`.
@@ -129,10 +143,17 @@ fn is_at_word(parser: &Parser, wanted: &str) -> bool {
 }
 
 /// Spells the query `TABLE t` as `SELECT * FROM t`, since `sqlparser` drops the tokens after it. Leaves out the
-/// `ONLY` before a table, as no table has children.
-pub fn spell_out(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+/// `ONLY` before a table, as no table has children. Spells the star of `(row).*` as the field [`ALL_FIELDS`].
+pub fn spell_out(mut tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
     use Keyword::{ALL, AS, DISTINCT, EXCEPT, EXPLAIN, FROM, INTERSECT, JOIN, ONLY, TABLE, UNION};
     let keyword = |token: &Token| if let Token::Word(word) = token { Some(word.keyword) } else { None };
+    for at in 2..tokens.len() {
+        if let (Token::Mul, Token::Period, Token::RParen) =
+            (&tokens[at].token, &tokens[at - 1].token, &tokens[at - 2].token)
+        {
+            tokens[at].token = Token::make_word(ALL_FIELDS, Some('"'));
+        }
+    }
     if !tokens.iter().any(|it| matches!(keyword(&it.token), Some(TABLE | ONLY))) {
         return tokens;
     }

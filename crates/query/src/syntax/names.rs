@@ -88,7 +88,9 @@ fn first_column(body: &SetExpr) -> Option<String> {
 
 fn fallback_name(expr: &Expr) -> Option<&'static str> {
     match expr {
-        Expr::Nested(expr) | Expr::CompoundFieldAccess { root: expr, .. } => fallback_name(expr),
+        Expr::Nested(expr) | Expr::Collate { expr, .. } | Expr::CompoundFieldAccess { root: expr, .. } => {
+            fallback_name(expr)
+        }
         Expr::Case { .. } => Some("case"),
         Expr::Interval(_) => Some("interval"),
         Expr::Cast { data_type, .. } | Expr::TypedString(ast::TypedString { data_type, .. }) => {
@@ -98,7 +100,8 @@ fn fallback_name(expr: &Expr) -> Option<&'static str> {
     }
 }
 
-fn catalog_name(sql_type: SqlType) -> &'static str {
+/// The `pg_type.typname` of a type, or of its elements.
+pub fn catalog_name(sql_type: SqlType) -> &'static str {
     match sql_type {
         SqlType::Boolean => "bool",
         SqlType::SmallInt => "int2",
@@ -119,6 +122,11 @@ fn catalog_name(sql_type: SqlType) -> &'static str {
         SqlType::Uuid => "uuid",
         SqlType::Json => "json",
         SqlType::Jsonb => "jsonb",
+        SqlType::Oid => "oid",
+        SqlType::Letter => "char",
+        SqlType::Reg(registry) => registry.type_name(),
+        SqlType::INT2_VECTOR => "int2vector",
+        SqlType::OID_VECTOR => "oidvector",
         SqlType::Array(element) => catalog_name(element.sql_type()),
     }
 }

@@ -1,14 +1,14 @@
 //! The names of types. One of PostgreSQL's that we lack is refused by name; any other does not exist.
 
 use datafusion::sql::sqlparser::ast::{ArrayElemTypeDef, CharacterLength, DataType, ExactNumberInfo, TimezoneInfo};
-use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
+use tricklehouse_types::{Registry, Result, SqlError, SqlState, SqlType};
 
 use super::names::built_in;
 
 const MAX_LENGTH: u64 = 10_485_760;
 
-const LACKING: &str = "serial serial2 serial4 serial8 smallserial bigserial jsonpath xml money oid \
-    regclass regtype regproc regnamespace inet cidr macaddr macaddr8 bit varbit tsvector tsquery point line lseg box \
+const LACKING: &str = "serial serial2 serial4 serial8 smallserial bigserial jsonpath xml money \
+    regprocedure regoper regoperator regconfig inet cidr macaddr macaddr8 bit varbit tsvector tsquery point line lseg box \
     path polygon circle timetz pg_lsn int4range int8range numrange tsrange tstzrange daterange";
 
 /// The type that `data_type` names.
@@ -67,7 +67,7 @@ pub fn named(name: &str) -> Result<SqlType> {
         "float4" => SqlType::Real,
         "float8" => SqlType::Double,
         "numeric" => SqlType::Numeric,
-        "text" | "name" => SqlType::Text,
+        "text" | "name" | "aclitem" => SqlType::Text,
         "varchar" | "bpchar" => SqlType::Varchar(None),
         "bytea" => SqlType::Bytea,
         "date" => SqlType::Date,
@@ -78,6 +78,15 @@ pub fn named(name: &str) -> Result<SqlType> {
         "uuid" => SqlType::Uuid,
         "json" => SqlType::Json,
         "jsonb" => SqlType::Jsonb,
+        "oid" => SqlType::Oid,
+        "char" => SqlType::Letter,
+        "int2vector" => SqlType::INT2_VECTOR,
+        "oidvector" => SqlType::OID_VECTOR,
+        "regclass" => SqlType::Reg(Registry::Class),
+        "regtype" => SqlType::Reg(Registry::Type),
+        "regproc" => SqlType::Reg(Registry::Proc),
+        "regnamespace" => SqlType::Reg(Registry::Namespace),
+        "regrole" => SqlType::Reg(Registry::Role),
         _ if LACKING.split(' ').any(|known| name.split(['(', ' ']).next() == Some(known)) => return Err(lacking(name)),
         _ => return Err(SqlState::UNDEFINED_OBJECT.error(format!("type \"{name}\" does not exist"))),
     })

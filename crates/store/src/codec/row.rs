@@ -283,13 +283,13 @@ pub(crate) fn value(field: Option<&[u8]>, sql_type: SqlType) -> Result<Value<'_>
     let Some(bytes) = field else { return Ok(Value::Null) };
     Ok(match sql_type {
         Boolean => Value::Boolean(int(bytes) != 0),
-        SmallInt | Integer | BigInt | Date | Time | Timestamp | TimestampTz => Value::Int(int(bytes)),
+        SmallInt | Integer | BigInt | Date | Time | Timestamp | TimestampTz | Oid => Value::Int(int(bytes)),
         Real | Double => Value::Float(f64::from_le_bytes(sign_extended(bytes))),
         Decimal { .. } if bytes.len() <= 8 => Value::Decimal(int(bytes).into()),
         Decimal { .. } => Value::Decimal(i128::from_le_bytes(sign_extended(bytes))),
         Numeric => Value::Numeric(i256::from_le_bytes(sign_extended(bytes))),
         Interval => Value::Interval(interval(bytes)),
-        Text | Varchar(_) | Char(_) | Json | Jsonb => {
+        Text | Varchar(_) | Char(_) | Json | Jsonb | Letter | Reg(_) => {
             Value::Text(Cow::Borrowed(str::from_utf8(bytes).map_err(Error::internal)?))
         }
         Bytea | Uuid | Array(_) => Value::Bytes(Cow::Borrowed(bytes)),

@@ -11,6 +11,7 @@ mod rig;
 
 mod binary_copy;
 mod capture;
+mod catalog;
 mod clients;
 mod concurrency;
 mod constraints;

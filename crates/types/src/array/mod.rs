@@ -19,6 +19,8 @@ const MAX_DIMENSIONS: usize = 6;
 const HEADER_BYTES: usize = 12;
 const DIMENSION_BYTES: usize = 8;
 const NULL_SIZE: i32 = -1;
+/// In the place of an element's modifier, it marks the array as an `int2vector` or an `oidvector`.
+const VECTOR: i32 = -2;
 
 /// The type of an array's elements, as PostgreSQL's catalog names it: a `SqlType` cannot hold another.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
@@ -36,6 +38,15 @@ impl Element {
 impl SqlType {
     /// `text[]`.
     pub const TEXT_ARRAY: Self = Self::Array(Element { oid: 25, type_modifier: -1 });
+    pub const INT2_ARRAY: Self = Self::Array(Element { oid: 21, type_modifier: -1 });
+    pub const OID_ARRAY: Self = Self::Array(Element { oid: 26, type_modifier: -1 });
+    pub const LETTER_ARRAY: Self = Self::Array(Element { oid: 18, type_modifier: -1 });
+    pub const INT2_VECTOR: Self = Self::Array(Element { oid: 21, type_modifier: VECTOR });
+    pub const OID_VECTOR: Self = Self::Array(Element { oid: 26, type_modifier: VECTOR });
+
+    pub fn is_vector(self) -> bool {
+        matches!(self, Self::Array(Element { type_modifier: VECTOR, .. }))
+    }
 
     /// The type of arrays of this type; `None` if it is an array already.
     pub fn array(self) -> Option<Self> {
@@ -126,7 +137,9 @@ impl<'a> ArrayReader<'a> {
         match (self.element, cell) {
             (_, None) => Ok(Value::Null),
             // What is held has been checked, and checking a document takes a pass over it.
-            (SqlType::Json, Some(text)) | (SqlType::Jsonb, Some([_, text @ ..])) => crate::utf8(text).map(Value::from),
+            (SqlType::Json | SqlType::Reg(_), Some(text)) | (SqlType::Jsonb, Some([_, text @ ..])) => {
+                crate::utf8(text).map(Value::from)
+            }
             (element, Some(bytes)) => element.parse_binary(bytes),
         }
     }
@@ -171,7 +184,8 @@ impl ArrayBuilder {
             return;
         }
         let start = self.held.len();
-        self.element.format_binary(value, &mut self.held);
+        let form = if matches!(self.element, SqlType::Reg(_)) { SqlType::Text } else { self.element };
+        form.format_binary(value, &mut self.held);
         let size = (self.held.len() - start) as i32;
         self.held[start - 4..start].copy_from_slice(&size.to_be_bytes());
     }

@@ -25,7 +25,7 @@ impl Definer<'_> {
         }
         for (index, (own_name, sql_type)) in outputs.into_iter().enumerate() {
             let widens = matches!(sql_type, SqlType::Decimal { .. }) && may_be_computed(query, &own_name);
-            let sql_type = if widens { SqlType::Numeric } else { sql_type };
+            let sql_type = if widens { SqlType::Numeric } else { sql_type.storable() };
             let name = names.get(index).cloned().unwrap_or(own_name);
             self.add_column(def, &ColumnSpec::plain(name, sql_type))?;
         }

@@ -11,7 +11,7 @@ impl Definer<'_> {
         let model = self.transaction.def(self.context.user.resolve(self.transaction, &like.table)?)?;
         let has = |part| like.included.contains(&part);
         for theirs in model.columns() {
-            let id = self.add_column(def, &ColumnSpec::plain(theirs.name.clone(), theirs.sql_type))?;
+            let id = self.add_column(def, &ColumnSpec::plain(theirs.name.clone(), theirs.sql_type.storable()))?;
             let column = def.column_mut(id);
             column.not_null = theirs.not_null;
             column.default = theirs.default.clone().filter(|_| has("defaults"));

@@ -19,7 +19,7 @@ use tricklehouse_store::{OnConflict, TableDef, TableId, TableName, Transaction};
 use tricklehouse_types::{Result, SqlError, SqlState};
 
 pub(crate) use options::{check_distinct, invalid, unknown_option};
-pub(crate) use show::create_statement;
+pub(crate) use show::{create_statement, table_options};
 
 use crate::planner::{Context, target};
 use crate::syntax::{CreateTable, Define, Name, Object, Rule};

@@ -61,18 +61,24 @@ fn create_table(def: &TableDef) -> String {
             names(&key.columns)
         ));
     }
-    let (pack, usual) = (def.pack, PackLimits::default());
-    let options = [
-        (!def.cluster_by.is_empty()).then(|| format!("cluster_by = ({})", names(&def.cluster_by))),
-        (!def.additive.is_empty()).then(|| format!("additive = ({})", names(&def.additive))),
-        (pack.rows != usual.rows).then(|| format!("pack_rows = {}", pack.rows)),
-        (pack.bytes != usual.bytes).then(|| format!("pack_bytes = '{}'", format_size(pack.bytes))),
-        (pack.after != usual.after)
-            .then(|| format!("pack_after = '{}'", SqlType::Interval.display(&interval(pack.after)))),
-    ];
-    let options = options.into_iter().flatten().collect::<Vec<_>>().join(", ");
+    let options =
+        table_options(def).iter().map(|(name, value)| format!("{name} = {value}")).collect::<Vec<_>>().join(", ");
     let with = if options.is_empty() { options } else { format!(" WITH ({options})") };
     format!("CREATE TABLE {} (\n  {}\n){with}", full_name(&def.name), lines.join(",\n  "))
+}
+
+/// The options that do not have their usual values, as SQL writes them.
+pub(crate) fn table_options(def: &TableDef) -> Vec<(&'static str, String)> {
+    let (pack, usual) = (def.pack, PackLimits::default());
+    let list = |ids: &[ColumnId]| (!ids.is_empty()).then(|| format!("({})", names(def, ids)));
+    let options = [
+        ("cluster_by", list(&def.cluster_by)),
+        ("additive", list(&def.additive)),
+        ("pack_rows", (pack.rows != usual.rows).then(|| pack.rows.to_string())),
+        ("pack_bytes", (pack.bytes != usual.bytes).then(|| literal(&format_size(pack.bytes)))),
+        ("pack_after", (pack.after != usual.after).then(|| literal(&SqlType::Interval.display(&interval(pack.after))))),
+    ];
+    options.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
 }
 
 fn column_line(column: &Column) -> String {

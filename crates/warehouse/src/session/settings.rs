@@ -34,6 +34,9 @@ const FIXED: &[(&str, &str, &[&str])] = &[
 /// How many of [`FIXED`], from the first, a client is told of unasked.
 const REPORTED: usize = 8;
 
+const CHANGEABLE: &str = "application_name as_of client_min_messages default_transaction_read_only report_progress \
+    search_path snapshot_every statement_timeout TimeZone";
+
 const MESSAGE_LEVELS: [&str; 3] = ["notice", "warning", "error"];
 
 #[derive(Clone, Default, PartialEq)]
@@ -119,6 +122,12 @@ impl Settings {
             _ => return fixed(&name).map(|(name, value, _)| (name.into(), value.into())),
         };
         Ok((name, value))
+    }
+
+    /// Each setting's name, its value, and its purpose.
+    pub fn all(&self) -> Vec<(&'static str, String, &'static str)> {
+        let names = CHANGEABLE.split(' ').chain(FIXED.iter().map(|(name, ..)| *name));
+        names.filter_map(|name| Some((name, self.show(name).ok()?.1, ""))).collect()
     }
 
     pub fn wants(&self, notice: &SqlError) -> bool {

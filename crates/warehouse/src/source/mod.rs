@@ -38,6 +38,12 @@ pub(crate) fn exists(transaction: &Transaction, name: &str) -> Result<bool> {
     Ok(Definition::find(transaction, name)?.is_some())
 }
 
+/// What was defined at an earlier commit is not kept, so then there are none.
+pub(crate) fn names(transaction: &Transaction) -> Result<Vec<String>> {
+    let all = if transaction.snapshot().is_past() { Vec::new() } else { Definition::all(transaction)? };
+    Ok(all.into_iter().filter(|source| source.dropped_at.is_none()).map(|source| source.name).collect())
+}
+
 pub(crate) fn create_statement(shared: &Shared, transaction: &Transaction, name: &str) -> Result<String> {
     Ok(Definition::get(&control::present(shared, transaction), name)?.create_statement())
 }

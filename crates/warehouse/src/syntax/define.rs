@@ -260,7 +260,7 @@ impl Words {
                 Alteration::Restart { column, with: has_value.then(|| self.integer()).transpose()? }
             }
             () if self.eat("type") || self.eat("set data type") => {
-                let sql_type = self.sql_type()?;
+                let sql_type = self.column_type()?;
                 self.refuse(&["collate"])?;
                 Alteration::SetType {
                     column,

@@ -145,7 +145,7 @@ impl Words {
     pub(super) fn column(&mut self, constraints: &mut Vec<Constraint>) -> Result<ColumnSpec> {
         let name = self.label()?;
         let serial = SERIALS.into_iter().find(|(word, _)| self.eat(word));
-        let sql_type = serial.map_or_else(|| self.sql_type(), |(_, sql_type)| Ok(sql_type))?;
+        let sql_type = serial.map_or_else(|| self.column_type(), |(_, sql_type)| Ok(sql_type))?;
         let mut identity = serial.map(|_| IdentitySpec { is_always: false, start: None, increment: 1 });
         let (mut not_null, mut default) = (serial.map(|_| true), None);
         let repeated = |what: &str| SqlState::SYNTAX_ERROR.error(format!("{what} for column \"{name}\""));
@@ -219,6 +219,14 @@ impl Words {
     /// Stops before `NOT NULL`, which `sqlparser` would take for a test of the value.
     fn default_expression(&mut self) -> Result<Expr> {
         self.tree(|parser| parser.parse_subexpr(Grammar.prec_value(Precedence::Is)))
+    }
+
+    pub(super) fn column_type(&mut self) -> Result<SqlType> {
+        match self.sql_type()? {
+            named if named == named.storable() => Ok(named),
+            named => Err(SqlError::unsupported(format!("a column of type {named}"))
+                .with_hint(format!("Use {}.", named.storable()))),
+        }
     }
 
     pub(super) fn sql_type(&mut self) -> Result<SqlType> {

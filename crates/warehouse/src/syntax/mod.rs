@@ -31,7 +31,7 @@ pub(crate) use merge::{Merge, MergeAction, When};
 pub(crate) use named::Named;
 pub(crate) use objects::{Comment, CreateIndex, CreateView, Object};
 pub(crate) use source::{SourceAction, SourceStatement};
-pub(crate) use words::{Name, Words};
+pub(crate) use words::{Name, Words, is_reserved};
 pub(crate) use write::{
     Action, ConflictAction, ConflictClause, ConflictTarget, Copy, CopySource, Insert, Modify, Write,
 };

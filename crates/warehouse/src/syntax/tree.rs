@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use tricklehouse_query::identifier;
 use tricklehouse_query::sqlparser::ast::{
     BinaryOperator, Expr, Ident, ObjectName, Query, SelectItem, SetExpr, TableAlias, TableFactor, TableWithJoins,
-    Value, Visit, Visitor, With, visit_expressions, visit_expressions_mut,
+    Value, Visit, VisitMut, Visitor, With, visit_expressions, visit_expressions_mut,
 };
 use tricklehouse_types::{Result, SqlError};
 
@@ -226,8 +226,17 @@ pub(super) fn quoted(name: &str) -> Ident {
 
 /// An expression as text to store. It is read back first, because `sqlparser` does not print every string faithfully.
 pub(crate) fn text(expr: &Expr) -> Result<String> {
-    let mut escaped = expr.clone();
-    let _ = visit_expressions_mut(&mut escaped, |expr| {
+    let escaped = escaped(expr.clone());
+    let text = escaped.to_string();
+    match expression(&text) {
+        Ok(read) if read == escaped => Ok(text),
+        _ => Err(SqlError::unsupported(format!("storing the expression {text}"))),
+    }
+}
+
+/// `tree` with its strings in a form that is printed faithfully.
+pub(crate) fn escaped<T: VisitMut>(mut tree: T) -> T {
+    let _ = visit_expressions_mut(&mut tree, |expr| {
         if let Expr::Value(literal) = expr
             && let Value::SingleQuotedString(text) = &literal.value
             && text.contains('\'')
@@ -236,9 +245,5 @@ pub(crate) fn text(expr: &Expr) -> Result<String> {
         }
         ControlFlow::<()>::Continue(())
     });
-    let text = escaped.to_string();
-    match expression(&text) {
-        Ok(read) if read == escaped => Ok(text),
-        _ => Err(SqlError::unsupported(format!("storing the expression {text}"))),
-    }
+    tree
 }

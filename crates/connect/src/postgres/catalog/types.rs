@@ -27,7 +27,7 @@ impl Types {
         let mut types = Self::default();
         let mut unknown: Vec<u32> = used.collect();
         loop {
-            unknown.retain(|oid| SqlType::from_catalog(*oid, -1).is_none() && !types.0.contains_key(oid));
+            unknown.retain(|oid| SqlType::of_column(*oid, -1).is_none() && !types.0.contains_key(oid));
             unknown.sort_unstable();
             unknown.dedup();
             if unknown.is_empty() {
@@ -75,7 +75,7 @@ impl Types {
     }
 
     pub fn held(&self, oid: u32, modifier: i32) -> Held {
-        if let Some(sql_type) = SqlType::from_catalog(oid, modifier) {
+        if let Some(sql_type) = SqlType::of_column(oid, modifier) {
             return Held { sql_type, as_text: false, binary: true, spellings: Vec::new(), labels: None };
         }
         let mut spellings = self.spellings(oid);
