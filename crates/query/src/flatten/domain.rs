@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::DataType;
+use arrow::datatypes::{DataType, Field};
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{Expr, JoinType, Limit, LogicalPlan, Operator, Sort, SortExpr, Window, binary_expr};
@@ -18,7 +18,7 @@ use crate::functions::float;
 pub struct Domain {
     /// The outer columns, and their types.
     pub columns: Vec<Expr>,
-    types: Vec<DataType>,
+    pub types: Vec<DataType>,
     pub rows: LogicalPlan,
 }
 
@@ -61,6 +61,14 @@ impl Domain {
         }
         let columns: Vec<_> = read.iter().cloned().map(Expr::Column).collect();
         Ok(Self { rows: distinct(projection(source.clone(), columns.clone())?), columns, types })
+    }
+
+    /// Its columns, as a subquery reads them.
+    pub fn outer_references(&self) -> Vec<Expr> {
+        let typed = self.columns.iter().filter_map(Expr::try_as_col).zip(&self.types);
+        typed
+            .map(|(column, of)| Expr::OuterReferenceColumn(Arc::new(Field::new("", of.clone(), true)), column.clone()))
+            .collect()
     }
 }
 

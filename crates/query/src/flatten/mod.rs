@@ -9,6 +9,7 @@
 
 mod domain;
 mod push;
+mod recursion;
 
 use std::slice::from_mut;
 use std::sync::Arc;

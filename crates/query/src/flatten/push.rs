@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
-use datafusion::common::{NullEquality, ScalarValue};
+use datafusion::common::{Column, NullEquality, ScalarValue};
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{
@@ -21,7 +21,7 @@ use crate::error::{Translate, raise, unsupported_correlation};
 use crate::expand::Expand;
 
 /// Rows, and their columns that hold the domain's values.
-type Pushed = (LogicalPlan, Vec<Expr>);
+pub(super) type Pushed = (LogicalPlan, Vec<Expr>);
 
 impl Flattener {
     #[recursive::recursive]
@@ -36,9 +36,7 @@ impl Flattener {
             LogicalPlan::Limit(limit) => return self.limit(limit, domain),
             LogicalPlan::Join(join) => return self.join(join, domain),
             LogicalPlan::Union(union) => return self.union(union, domain),
-            LogicalPlan::RecursiveQuery(_) => {
-                return Err(SqlError::unsupported("a recursive query that reads an outer column"));
-            }
+            LogicalPlan::RecursiveQuery(query) => return self.recursion(query, domain),
             _ => {}
         }
         let (input, values) = self.push(plan.inputs()[0], domain)?;
@@ -89,14 +87,17 @@ impl Flattener {
         Ok((filter(numbered, Expr::Column(number).between(lit(first), lit(last)))?, values))
     }
 
+    /// The columns of `plan`, and then the domain's values under these `names`.
+    pub(super) fn push_as(&mut self, plan: &LogicalPlan, domain: &Domain, names: &[Column]) -> Result<LogicalPlan> {
+        let (rows, values) = self.push(plan, domain)?;
+        let values = values.into_iter().zip(names).map(|(value, name)| value.alias(&name.name));
+        projection(rows, columns(plan).into_iter().chain(values).collect())
+    }
+
     fn union(&mut self, union: &Union, domain: &Domain) -> Result<Pushed> {
         let names: Vec<_> = domain.columns.iter().map(|_| self.fresh()).collect();
-        let mut inputs = Vec::new();
-        for input in &union.inputs {
-            let (rows, values) = self.push(input, domain)?;
-            let values = values.into_iter().zip(&names).map(|(value, name)| value.alias(&name.name));
-            inputs.push(Arc::new(projection(rows, columns(input).into_iter().chain(values).collect())?));
-        }
+        let inputs = union.inputs.iter().map(|input| self.push_as(input, domain, &names).map(Arc::new));
+        let inputs = inputs.collect::<Result<_>>()?;
         let rows = LogicalPlan::Union(Union::try_new_with_loose_types(inputs).translate()?);
         Ok((rows, names.into_iter().map(Expr::Column).collect()))
     }

@@ -51,6 +51,8 @@ pub(super) struct Directory {
     pub defaults: Vec<ColumnDefault>,
     /// The tables at either end of a foreign key.
     pub linked: HashSet<u32>,
+    /// The sequence of each identity column, by its table.
+    pub sequences: HashMap<(u32, ColumnId), u32>,
     path: Vec<String>,
     by_name: HashMap<TableName, u32>,
     taken: HashSet<u32>,
@@ -73,7 +75,7 @@ impl Directory {
         found.retain(|(_, def)| !def.name.schema.starts_with(TEMPORARY) || *def.name.schema == *actor.temporary_schema);
         found.sort_by_key(|(id, _)| *id);
         let sources = source::names(&transaction)?;
-        let (schemas, relations, constraints, defaults, linked, by_name, taken) = Default::default();
+        let (schemas, relations, constraints, defaults, linked, sequences, by_name, taken) = Default::default();
         let mut all = Self {
             transaction,
             actor,
@@ -83,6 +85,7 @@ impl Directory {
             constraints,
             defaults,
             linked,
+            sequences,
             path,
             by_name,
             taken,
@@ -184,6 +187,7 @@ impl Directory {
             while self.by_name.contains_key(&name) {
                 name.name.push('1');
             }
+            self.sequences.insert((table, column.id), oid);
             self.add_relation((oid, &name.name), Shape::Sequence(column.id, identity), (table, Some(id), def));
         }
     }

@@ -176,9 +176,7 @@ fn rule_text(d: &Directory, a: &Arguments<'_>) -> Result<Value<'static>> {
 fn serial_sequence(d: &Directory, a: &Arguments<'_>) -> Result<Value<'static>> {
     let Some(table) = a.relation(0, d)? else { return Ok(NULL) };
     let column = catalog::column(&table.def, a.text(1).unwrap_or_default())?;
-    let mut owned = d.relations.values().filter(|it| it.table == table.oid);
-    let counts = |it: &&super::objects::Relation| it.sequence().is_some_and(|(counted, _)| counted.id == column.id);
-    Ok(column.identity.and_then(|_| owned.find(counts)).map(full_name).into())
+    Ok(d.sequences.get(&(table.oid, column.id)).map(|oid| full_name(&d.relations[oid])).into())
 }
 
 fn size(d: &Directory, a: &Arguments<'_>) -> Result<Value<'static>> {

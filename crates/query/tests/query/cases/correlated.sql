@@ -309,3 +309,35 @@ SELECT id, (SELECT count(*) FROM (SELECT k FROM (SELECT DISTINCT s.id k, n + cap
 = 2|3
 = 3|0
 = NULL|2
+SELECT id, (WITH RECURSIVE r(k) AS (SELECT c.id UNION ALL SELECT k * 2 FROM r WHERE k < c.cap) SELECT max(k) FROM r) FROM c
+= id|max
+= 1|16
+= 2|32
+= 2|32
+= 3|3
+= NULL|NULL
+SELECT id, (WITH RECURSIVE r(k) AS (SELECT 1 UNION ALL SELECT k + 4 FROM r WHERE k < coalesce(c.cap, 2)) SELECT count(*) FROM r) FROM c
+= id|count
+= 1|4
+= 2|6
+= 2|6
+= 3|2
+= NULL|2
+SELECT c.id, t.k FROM c, LATERAL (WITH RECURSIVE r(k) AS (SELECT coalesce(c.id, 9) UNION SELECT n FROM s JOIN r ON s.id = r.k) SELECT k FROM r) t
+= id|k
+= 1|1
+= 1|4
+= 1|12
+= 1|7
+= 2|2
+= 2|30
+= 2|NULL
+= 2|2
+= 2|30
+= 2|NULL
+= 3|3
+= NULL|9
+SELECT id FROM c WHERE EXISTS (WITH RECURSIVE r(k) AS (SELECT c.id UNION ALL SELECT k + 3 FROM r WHERE k < 9) SELECT FROM r JOIN s ON n = k)
+= id
+= 1
+= 3
