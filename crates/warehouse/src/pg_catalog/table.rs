@@ -114,7 +114,8 @@ cells! {
     i64: |it| Value::Int(*it);
     usize: |it| Value::Int(*it as i64);
     f64: |it| Value::Float(*it);
-    str, String: |it| Value::from(&it[..]);
+    str: |it| it.into();
+    String: |it| it.as_str().into();
     Value<'_>: |it| it.borrowed();
 }
 
