@@ -31,7 +31,7 @@ class Server(Database):
         self.password = secrets.token_hex()
         super().__init__(f"postgres://admin:{self.password}@{address}/main")
         self.program, self.data, self.log = program, folder / "data", folder / "log"
-        self.flags = ["--sql-addr", address, *flags]
+        self.flags = ["--sql-addr", address, "--http-addr", "127.0.0.1:0", *flags]
         self.process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:

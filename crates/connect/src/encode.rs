@@ -56,7 +56,7 @@ impl RowEncoder {
     }
 
     /// The messages end to end. `on_message` is told the length of each.
-    pub(crate) fn encode_joined(&mut self, columns: &[ArrayRef], mut on_message: impl FnMut(usize)) -> Result<Vec<u8>> {
+    pub fn encode_joined(&mut self, columns: &[ArrayRef], mut on_message: impl FnMut(usize)) -> Result<Vec<u8>> {
         if columns.len() != self.types.len() {
             let (got, expected) = (columns.len(), self.types.len());
             return Err(SqlError::internal(format!("COPY got {got} columns for {expected} fields")));

@@ -30,6 +30,7 @@ pub struct Files {
     /// Each with its size.
     paths: Arc<[(PathBuf, u64)]>,
     options: CopyOptions,
+    alias: Option<&'static str>,
 }
 
 /// Files, with the columns that they were found to have.
@@ -50,7 +51,12 @@ impl Files {
             }
             found => Ok((path, found.len())),
         };
-        Ok(Self { paths: paths.into_iter().map(sized).collect::<Result<_>>()?, options: options.clone() })
+        Ok(Self { paths: paths.into_iter().map(sized).collect::<Result<_>>()?, options: options.clone(), alias: None })
+    }
+
+    /// With an `alias`, errors and rejects give that in place of a path.
+    pub fn known_as(self, alias: Option<&'static str>) -> Self {
+        Self { alias, ..self }
     }
 
     pub fn bytes(&self) -> u64 {
@@ -111,7 +117,7 @@ impl Files {
 
     fn input(&self, index: usize, label: &str, watcher: &Watcher) -> Input {
         let (path, options) = (self.paths[index].0.clone(), self.options.clone());
-        Input { path, options, label: label.into(), watcher: Arc::clone(watcher) }
+        Input { path, alias: self.alias, options, label: label.into(), watcher: Arc::clone(watcher) }
     }
 }
 
@@ -161,6 +167,7 @@ fn open_failure(path: &Path) -> impl Fn(io::Error) -> SqlError {
 /// One file.
 struct Input {
     path: PathBuf,
+    alias: Option<&'static str>,
     options: CopyOptions,
     label: String,
     watcher: Watcher,
@@ -206,7 +213,7 @@ impl Input {
     }
 
     fn origin(&self) -> Origin {
-        Origin { label: self.label.clone(), path: Some(self.path.clone()) }
+        Origin { label: self.label.clone(), path: Some(self.alias.map_or_else(|| self.path.clone(), PathBuf::from)) }
     }
 
     fn file(&self) -> Result<File> {

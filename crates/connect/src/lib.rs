@@ -31,9 +31,11 @@ use std::path::PathBuf;
 use arrow::array::ArrayRef;
 use tricklehouse_types::{Result, SqlError, SqlType};
 
+pub use columnar::ArrowEncoder;
 pub use encode::RowEncoder;
 pub use file::FileWriter;
 pub use input::{Described, Files, Watcher};
+pub use json::{JsonSpelling, array_literal};
 pub use options::{CopyOptions, Direction, OptionValue};
 
 use options::Format;

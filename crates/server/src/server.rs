@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use tokio::io::DuplexStream;
-use tokio::net::{TcpListener, TcpSocket};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -22,6 +22,7 @@ use tricklehouse_warehouse::Warehouse;
 use crate::Tls;
 use crate::connection::Connection;
 use crate::failure::{Failure, Flow};
+use crate::http::{self, HttpLimits};
 use crate::login::{Arrival, Login, Origin};
 use crate::registry::Registry;
 use crate::wire::{Severity, Stream, Wire};
@@ -52,13 +53,13 @@ impl Default for Limits {
 #[derive(Clone)]
 pub struct Server(Arc<Shared>);
 
-struct Shared {
-    warehouse: Warehouse,
-    limits: Limits,
-    login: Login,
-    registry: Registry,
-    shutdown: CancellationToken,
-    tasks: TaskTracker,
+pub(crate) struct Shared {
+    pub warehouse: Warehouse,
+    pub limits: Limits,
+    pub login: Login,
+    pub registry: Registry,
+    pub shutdown: CancellationToken,
+    pub tasks: TaskTracker,
 }
 
 impl Server {
@@ -81,15 +82,18 @@ impl Server {
 
     /// Starts accepting connections, and returns the address that was bound.
     pub fn listen(&self, address: SocketAddr, tls: Option<Tls>) -> io::Result<SocketAddr> {
-        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-        socket.set_reuseaddr(true)?;
-        // Accepted sockets inherit this. Without it a client that vanished would pin its snapshot for ever.
-        socket.set_keepalive(true)?;
-        socket.bind(address)?;
-        let listener = socket.listen(PENDING_LOGINS)?;
+        let listener = bind(address)?;
         let bound = listener.local_addr()?;
         let server = self.clone();
         self.0.tasks.spawn(async move { server.0.shutdown.run_until_cancelled(server.accept(listener, tls)).await });
+        Ok(bound)
+    }
+
+    /// The same for HTTP.
+    pub fn listen_http(&self, address: SocketAddr, tls: Option<Tls>, limits: HttpLimits) -> io::Result<SocketAddr> {
+        let listener = bind(address)?;
+        let bound = listener.local_addr()?;
+        http::serve(self.0.clone(), listener, tls, limits);
         Ok(bound)
     }
 
@@ -117,18 +121,8 @@ impl Server {
     async fn accept(&self, listener: TcpListener, tls: Option<Tls>) {
         let pending = Arc::new(Semaphore::new(PENDING_LOGINS as usize));
         while let Ok(place) = pending.clone().acquire_owned().await {
-            match listener.accept().await {
-                Ok((stream, address)) => {
-                    // This fails only on a socket that is already dead, which the first read finds out.
-                    let _ = stream.set_nodelay(true);
-                    self.spawn(Box::new(stream), Some(Caller { address, place, tls: tls.clone() }));
-                }
-                Err(error) => {
-                    // Out of file descriptors, most likely: trying again at once would only spin.
-                    tracing::warn!(%error, "cannot accept a connection");
-                    sleep(RETRY_INTERVAL).await;
-                }
-            }
+            let (stream, address) = next_client(&listener).await;
+            self.spawn(Box::new(stream), Some(Caller { address, place, tls: tls.clone() }));
         }
     }
 
@@ -150,6 +144,32 @@ impl Server {
             // The client may be gone or not reading, and then there is nothing more to do for it.
             let _ = timeout(shared.limits.login_timeout, wire.flush()).await;
         });
+    }
+}
+
+fn bind(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    // Accepted sockets inherit this. Without it a client that vanished would pin its snapshot for ever.
+    socket.set_keepalive(true)?;
+    socket.bind(address)?;
+    socket.listen(PENDING_LOGINS)
+}
+
+pub(crate) async fn next_client(listener: &TcpListener) -> (TcpStream, SocketAddr) {
+    loop {
+        match listener.accept().await {
+            Ok((stream, address)) => {
+                // This fails only on a socket that is already dead, which the first read finds out.
+                let _ = stream.set_nodelay(true);
+                return (stream, address);
+            }
+            Err(error) => {
+                // Out of file descriptors, most likely: trying again at once would only spin.
+                tracing::warn!(%error, "cannot accept a connection");
+                sleep(RETRY_INTERVAL).await;
+            }
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser};
+use tricklehouse_server::HttpLimits;
 use tricklehouse_warehouse::{Options, parse_duration, parse_size};
 
 use crate::sql::Format;
@@ -18,7 +19,7 @@ pub const DEFAULT_SQL_ADDRESS: &str = "127.0.0.1:5544";
 pub enum Command {
     /// Watch a simulated shop feed a temporary warehouse, and query it with psql
     Demo(Demo),
-    /// Serve a warehouse to PostgreSQL clients
+    /// Serve a warehouse to PostgreSQL clients and over HTTP
     #[command(after_help = "The first start creates the superuser admin, with the password in TRICKLEHOUSE_PASSWORD \
                             or else a generated one, kept in DIR/admin-password.")]
     Serve(Serve),
@@ -40,10 +41,14 @@ pub struct Serve {
     /// The warehouse's folder, created if need be
     #[arg(long, env = "TRICKLEHOUSE_DATA", value_name = "DIR")]
     pub data: PathBuf,
-    /// Where to listen; port 0 picks a free one
+    /// Where to listen for PostgreSQL clients; port 0 picks a free one
     #[arg(long, env = "TRICKLEHOUSE_SQL_ADDR", value_name = "HOST:PORT")]
     #[arg(default_value = DEFAULT_SQL_ADDRESS, value_parser = parse_address)]
     pub sql_addr: SocketAddr,
+    /// Where to listen for HTTP; port 0 picks a free one
+    #[arg(long, env = "TRICKLEHOUSE_HTTP_ADDR", value_name = "HOST:PORT")]
+    #[arg(default_value = "127.0.0.1:8544", value_parser = parse_address)]
+    pub http_addr: SocketAddr,
     /// The server's certificate, in PEM. Clients must then use TLS
     #[arg(long, env = "TRICKLEHOUSE_TLS_CERT", value_name = "FILE", requires = "tls_key")]
     pub tls_cert: Option<PathBuf>,
@@ -58,6 +63,32 @@ pub struct Serve {
     pub max_connections: Option<NonZeroUsize>,
     #[command(flatten)]
     pub tuning: Tuning,
+    #[command(flatten, next_help_heading = "HTTP")]
+    pub http: Http,
+}
+
+#[derive(Args)]
+pub struct Http {
+    /// The largest file that a request may load, once unpacked [default: 4GB]
+    #[arg(long, env = "TRICKLEHOUSE_MAX_UPLOAD", value_name = "SIZE", value_parser = parse_size)]
+    max_upload: Option<usize>,
+    /// How long to wait for a client that neither sends nor reads [default: '60 seconds']
+    #[arg(long, env = "TRICKLEHOUSE_HTTP_TIMEOUT", value_name = "DURATION", value_parser = parse_period)]
+    http_timeout: Option<Duration>,
+    /// How long an Idempotency-Key is remembered [default: '24 hours']
+    #[arg(long, env = "TRICKLEHOUSE_IDEMPOTENCY_WINDOW", value_name = "DURATION", value_parser = parse_period)]
+    idempotency_window: Option<Duration>,
+}
+
+impl Http {
+    pub fn limits(&self) -> HttpLimits {
+        let usual = HttpLimits::default();
+        HttpLimits {
+            upload_bytes: self.max_upload.unwrap_or(usual.upload_bytes),
+            patience: self.http_timeout.unwrap_or(usual.patience),
+            key_window: self.idempotency_window.unwrap_or(usual.key_window),
+        }
+    }
 }
 
 #[derive(Args)]
@@ -102,6 +133,12 @@ impl Tuning {
     pub fn options(&self) -> Options {
         Options { memory_bytes: self.memory.unwrap_or(Options::default().memory_bytes), time_travel: self.time_travel }
     }
+}
+
+/// Zero is refused, since it means "no limit" to many programs and would mean the opposite here.
+fn parse_period(text: &str) -> Result<Duration, String> {
+    let period = parse_duration(text).map_err(|error| error.to_string())?;
+    if period.is_zero() { Err("it must be longer than zero".into()) } else { Ok(period) }
 }
 
 /// Of a name's addresses, IPv4 goes first: it is the one that clients of `localhost` are sure to try.

@@ -1,6 +1,6 @@
 //! `tricklehouse serve`.
 //!
-//! - The line with the address is printed only once clients can log in.
+//! - The lines with the addresses are printed only once clients can log in.
 //! - A generated password is on disk before its verifier is committed, so no crash locks the owner out.
 
 use std::env::{self, VarError};
@@ -38,15 +38,16 @@ pub async fn run(arguments: Serve) -> Result<()> {
     Ok(())
 }
 
-fn tls(Serve { tls_cert, tls_key, sql_addr, allow_unencrypted, .. }: &Serve) -> Result<Option<Tls>> {
+fn tls(Serve { tls_cert, tls_key, sql_addr, http_addr, allow_unencrypted, .. }: &Serve) -> Result<Option<Tls>> {
     if let (Some(certificate), Some(key)) = (tls_cert, tls_key) {
         let mut tls = Tls::from_files(certificate, key)?;
         tls.is_optional = *allow_unencrypted;
         return Ok(Some(tls));
     }
-    if !sql_addr.ip().to_canonical().is_loopback() && !allow_unencrypted {
+    let exposed = [sql_addr, http_addr].into_iter().find(|address| !address.ip().to_canonical().is_loopback());
+    if let Some(address) = exposed.filter(|_| !allow_unencrypted) {
         bail!(
-            "{sql_addr} is not a loopback address; pass --tls-cert and --tls-key, or --allow-unencrypted if the \
+            "{address} is not a loopback address; pass --tls-cert and --tls-key, or --allow-unencrypted if the \
              network is one that you trust"
         );
     }
@@ -61,11 +62,15 @@ async fn serve(
     mut stop: StopSignals,
 ) -> Result<()> {
     create_admin(warehouse, &arguments.data).await?;
-    let address =
-        server.listen(arguments.sql_addr, tls).with_context(|| format!("cannot listen on {}", arguments.sql_addr))?;
+    let Serve { sql_addr, http_addr, http, .. } = arguments;
+    let scheme = if tls.is_some() { "https" } else { "http" };
+    let address = server.listen(*sql_addr, tls.clone()).with_context(|| format!("cannot listen on {sql_addr}"))?;
+    let http_address = (server.listen_http(*http_addr, tls, http.limits()))
+        .with_context(|| format!("cannot listen on {http_addr}; give HTTP another address with --http-addr"))?;
     let _announcement = Announcement::new(&arguments.data, address, server.owner_password())?;
     // A server is of use even if nobody reads its output.
     let _ = writeln!(io::stdout(), "listening on postgres://{ADMIN}@{address}/{DATABASE}");
+    let _ = writeln!(io::stdout(), "listening on {scheme}://{http_address}");
     stop.received().await;
     tracing::info!("shutting down");
     Ok(())

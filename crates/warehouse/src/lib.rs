@@ -13,6 +13,7 @@
 //! - A write that returned is durable, and is visible to every statement that starts afterwards.
 //! - A statement that fails changes nothing.
 
+mod activity;
 mod catalog;
 mod copy;
 mod define;
@@ -31,6 +32,7 @@ mod syntax;
 mod system;
 mod turns;
 mod units;
+mod upload;
 mod warehouse;
 mod write;
 
@@ -42,5 +44,6 @@ pub use syntax::Statement;
 pub use tricklehouse_connect::source::hide_passwords;
 pub use tricklehouse_store::Verification;
 pub use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value};
-pub use units::{parse_duration, parse_size};
+pub use units::{format_size, parse_duration, parse_size};
+pub use upload::{Receipt, Upload, UploadKey, UploadRequest};
 pub use warehouse::{Options, Warehouse};

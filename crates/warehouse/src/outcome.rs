@@ -8,7 +8,7 @@ use arrow::datatypes::{Field, Schema};
 use futures::StreamExt;
 use futures::stream::{self, Fuse};
 use tricklehouse_query::{Batches, Plan};
-use tricklehouse_store::Reservation;
+use tricklehouse_store::{Reservation, decoded_bytes};
 use tricklehouse_types::{ColumnBuilder, Result, SqlError, SqlType, Value};
 
 use crate::{Canceller, CopyIn, CopyOut};
@@ -129,6 +129,17 @@ impl Rows {
         let Some(batch) = self.rest.take_if(|_| limit > 0) else { return Ok(None) };
         self.rest = (limit < batch.num_rows()).then(|| batch.slice(limit, batch.num_rows() - limit));
         Ok(Some(if self.rest.is_some() { batch.slice(0, limit) } else { batch }))
+    }
+
+    /// As [`Rows::next`], with about as many rows as take `bytes`, and at least one if the batch has any.
+    pub async fn next_within(&mut self, bytes: usize) -> Result<Option<RecordBatch>> {
+        let Some(batch) = self.next().await? else { return Ok(None) };
+        let mut rows = batch.num_rows();
+        while rows > 1 && batch.slice(0, rows).columns().iter().map(decoded_bytes).sum::<usize>() > bytes {
+            rows /= 2;
+        }
+        self.rest = (rows < batch.num_rows()).then(|| batch.slice(rows, batch.num_rows() - rows));
+        Ok(Some(batch.slice(0, rows)))
     }
 
     /// The command tag, given how many rows were sent.

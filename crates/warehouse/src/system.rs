@@ -49,6 +49,7 @@ const PARTS: &[(&str, SqlType)] = &[
 
 pub(crate) fn table(shared: &Shared, transaction: &Transaction, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
     let (columns, describe): (_, Describe) = match name {
+        "activity" => return crate::activity::table(shared).map(Some),
         "commits" => return Ok(Some(query::table(transaction.snapshot().timeline().table().clone()))),
         "tables" => (TABLES, |view| Ok(vec![table_row(view)?])),
         "parts" => (PARTS, |view| Ok(view.all_parts().iter().map(|part| part_row(view, part)).collect())),

@@ -32,8 +32,8 @@ pub(crate) fn naming(option: &str) -> impl FnOnce(SqlError) -> SqlError {
     }
 }
 
-/// In the largest unit that keeps it exact.
-pub(crate) fn format_size(bytes: u64) -> String {
+/// Writes a size in the largest unit that keeps it exact.
+pub fn format_size(bytes: u64) -> String {
     let power = (bytes.trailing_zeros() as usize / 10).min(UNITS.len() - 1);
     format!("{}{}", bytes >> (10 * power), UNITS[power])
 }

@@ -9,6 +9,7 @@ use tricklehouse_query::{Engine, memory_pool};
 use tricklehouse_store::{CommitId, LocalDisk, OnConflict, Store, TableDef, TableName, Transaction};
 use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value};
 
+use crate::activity::Activity;
 use crate::source::Sources;
 use crate::turns::Turns;
 use crate::units::format_size;
@@ -16,7 +17,7 @@ use crate::{Session, Verification, system};
 
 /// Below this the process itself leaves too little for data.
 const MIN_MEMORY_BYTES: usize = 64 << 20;
-const SPILL_FOLDER: &str = "query-spill";
+pub(crate) const SPILL_FOLDER: &str = "query-spill";
 
 /// How a warehouse runs. Both can change from one start to the next.
 #[derive(Clone, Debug)]
@@ -49,6 +50,7 @@ pub(crate) struct Shared {
     pub store: Arc<Store>,
     pub engine: Engine,
     pub turns: Turns,
+    pub activity: Activity,
     pub folder: PathBuf,
     /// How many commits sessions have begun.
     pub commits: AtomicU64,
@@ -82,6 +84,7 @@ impl Warehouse {
         let engine = Engine::new(memory_pool(Arc::clone(store.memory())), &spill)?;
         Ok(Self(Arc::new(Shared {
             sources: Sources::start(&store)?,
+            activity: Activity::new(store.now(), options.memory_bytes),
             store,
             engine,
             turns: Turns::default(),
@@ -123,6 +126,11 @@ impl Warehouse {
         };
         transaction.insert_row(table, &[Value::from(user), Value::from(verifier)], &OnConflict::Replace)?;
         self.0.commit(transaction, false).await.map(drop)
+    }
+
+    /// Frees the space of the [`UploadKey`](crate::UploadKey)s that are older than `window`. Blocks.
+    pub fn forget_upload_keys(&self, window: Duration) -> Result<()> {
+        crate::upload::forget_keys(&self.0.store, window)
     }
 
     /// Finishes the commits in flight, writes a checkpoint and lets go of the folder. Later writes get 57P01. Blocks.

@@ -8,8 +8,10 @@ mod exact;
 pub(crate) mod ipc;
 pub(crate) mod parquet;
 mod read;
+mod stream;
 #[cfg(test)]
 mod tests;
 mod write;
 
+pub use stream::ArrowEncoder;
 pub(crate) use write::Writer;

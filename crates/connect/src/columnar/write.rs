@@ -32,8 +32,7 @@ impl Writer {
         headings::refuse_repeats(fields, "a Parquet file").map_err(io::Error::other)?;
         let mut columns: Vec<datatypes::Field> = Vec::new();
         for Field { name, sql_type } in fields {
-            let stored = if is_spelled(*sql_type) { SqlType::Text } else { *sql_type };
-            columns.push(datatypes::Field::new(name, stored.arrow(), true));
+            columns.push(datatypes::Field::new(name, stored_type(*sql_type), true));
         }
         let schema = Arc::new(Schema::new(columns));
         let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
@@ -65,7 +64,11 @@ fn is_spelled(sql_type: SqlType) -> bool {
     matches!(sql_type, SqlType::Interval | SqlType::Uuid | SqlType::Array(_) | SqlType::Reg(_))
 }
 
-fn storable((column, sql_type): (&ArrayRef, &SqlType)) -> Result<ArrayRef> {
+pub(super) fn stored_type(sql_type: SqlType) -> datatypes::DataType {
+    if is_spelled(sql_type) { SqlType::Text } else { sql_type }.arrow()
+}
+
+pub(super) fn storable((column, sql_type): (&ArrayRef, &SqlType)) -> Result<ArrayRef> {
     if !is_spelled(*sql_type) {
         return Ok(column.clone());
     }

@@ -8,4 +8,6 @@ mod tests;
 mod write;
 
 pub(crate) use read::Reader;
+pub use read::array_literal;
+pub use write::JsonSpelling;
 pub(crate) use write::Writer;

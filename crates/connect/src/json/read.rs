@@ -78,9 +78,7 @@ impl Keys {
                 (JsonKind::Null, _) => {}
                 (_, SqlType::Json | SqlType::Jsonb) => record.set(position, Kind::Document, value.as_str()),
                 (JsonKind::Array, SqlType::Array(element)) => {
-                    let mut literal = String::new();
-                    push_array(value, element.sql_type(), &mut literal)?;
-                    record.set(position, Kind::Spelled, &literal);
+                    record.set(position, Kind::Spelled, &array_literal(value, element.sql_type())?);
                 }
                 (JsonKind::Array | JsonKind::Object, _) => record.set(position, Kind::Document, value.as_str()),
                 (JsonKind::Number, _) => record.set(position, Kind::Number, value.as_str()),
@@ -119,7 +117,12 @@ impl Keys {
     }
 }
 
-/// Appends PostgreSQL's spelling of a JSON array. The line has been parsed, so its depth is bounded.
+/// PostgreSQL's spelling of a JSON array. That must have been parsed, which bounds its depth.
+pub fn array_literal(array: Json<'_>, element: SqlType) -> Result<String> {
+    let mut literal = String::new();
+    push_array(array, element, &mut literal).map(|()| literal)
+}
+
 fn push_array(array: Json<'_>, element: SqlType, out: &mut String) -> Result<()> {
     let holds_documents = matches!(element, SqlType::Json | SqlType::Jsonb);
     out.push('{');

@@ -160,6 +160,11 @@ impl CopyOptions {
         }
     }
 
+    /// Whether it is lines of text, so that a few bytes hold only a few rows.
+    pub fn is_text(&self) -> bool {
+        matches!(self.format, Format::Delimited(_) | Format::Json(_))
+    }
+
     /// Whether the protocol calls its data binary.
     pub fn is_binary(&self) -> bool {
         matches!(self.format, Format::Binary)

@@ -3,6 +3,7 @@
 //! - Until it has proved its password, a client learns nothing of users, databases or settings.
 //! - No password is stored, only its verifier.
 
+mod password;
 mod scram;
 mod startup;
 
@@ -16,6 +17,7 @@ use crate::Tls;
 use crate::failure::Flow;
 use crate::registry::CancelKey;
 use crate::wire::Wire;
+pub(crate) use password::Passwords;
 use startup::{Request, Startup};
 
 /// The superuser that the first start creates.

@@ -27,7 +27,7 @@ const WRITE_BYTES: usize = 64 << 10;
 /// A buffer that one large message grew past this size is given back.
 const KEEP_BYTES: usize = 256 << 10;
 /// How long a shutdown waits for a client to take its last replies.
-const SHUTDOWN_GRACE: Duration = Duration::from_secs(2);
+pub(crate) const SHUTDOWN_GRACE: Duration = Duration::from_secs(2);
 
 pub(crate) trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
 

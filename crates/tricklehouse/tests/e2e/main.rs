@@ -19,6 +19,7 @@ mod crash;
 mod demo;
 mod embedding;
 mod history;
+mod http;
 mod login;
 mod memory;
 mod protocol;

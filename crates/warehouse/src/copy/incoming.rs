@@ -21,7 +21,7 @@ const QUEUED_PIECES: usize = 16;
 const PIECE_BYTES: usize = 128 << 10;
 /// A load of no more than this is small, and one of more than that makes way for other sessions.
 const SMALL_BYTES: usize = 256 << 10;
-const SLOW_BYTES: usize = 32 << 10;
+pub(super) const SLOW_BYTES: usize = 32 << 10;
 /// Batches wait for the writer in places of this size. With many, the parser goes on while a segment is written.
 const PLACE_BYTES: usize = 3 << 20;
 const PLACES: (usize, usize) = (2, 64);
@@ -40,7 +40,8 @@ pub(crate) struct Loaded {
 
 /// The two halves of a load that has not begun.
 pub(super) struct Load {
-    pub reads_client: bool,
+    /// Whether its session may run it, if that gathers all the client's data.
+    pub may_be_small: bool,
     pub is_binary: bool,
     /// Its files are read only for as long as this is kept.
     pub wanted: Arc<()>,
@@ -114,7 +115,7 @@ impl CopyIn {
 
     /// Waits for the end of the load.
     pub(crate) async fn finish(mut self) -> Result<Loaded> {
-        if let Some(Load { parse, write, .. }) = self.waiting.take_if(|load| load.reads_client) {
+        if let Some(Load { parse, write, wanted: _wanted, .. }) = self.waiting.take_if(|load| load.may_be_small) {
             self.canceller.check()?;
             let is_slow = self.gathered.len() > SLOW_BYTES;
             return blocking_if(is_slow, || write(&mut parse(Box::new(self.gathered.reader()))?));

@@ -15,12 +15,12 @@ use tricklehouse_connect::{
     CopyOptions, Direction, Field, FileWriter, Files, OptionValue, RowEncoder, Target, read_stream,
 };
 use tricklehouse_query::sqlparser::ast::{Expr, Query, SelectItem};
-use tricklehouse_store::{Column, OnConflict, TableDef, Transaction};
+use tricklehouse_store::{Column, OnConflict, TableDef, TableName, Transaction};
 use tricklehouse_types::{Result, SqlError, SqlState};
 
 pub use incoming::CopyIn;
 pub(crate) use incoming::spawn;
-use incoming::{Load, Loaded};
+use incoming::{Load, Loaded, SLOW_BYTES};
 pub(crate) use progress::Progress;
 use rejects::Rejects;
 
@@ -28,7 +28,7 @@ use crate::planner::Context;
 use crate::syntax::{Copy, CopySource, Name, tree};
 use crate::warehouse::blocking_if;
 use crate::write::{Completion, Rules};
-use crate::{Outcome, Rows, Tag, Then, catalog};
+use crate::{Outcome, Receipt, Rows, Tag, Then, catalog, upload};
 
 /// Starts a `COPY … FROM`. `lone` says that nothing else is, or will be, in its transaction.
 pub(crate) fn load(
@@ -46,7 +46,8 @@ pub(crate) fn load(
     let given = if columns.is_empty() { def.columns().collect() } else { catalog::columns(def, columns)? };
     let (ours, others): (Vec<_>, Vec<_>) = copy.options.iter().cloned().partition(|(name, _)| name == "on_conflict");
     let rule = conflict_rule(&ours, def, &given)?;
-    let path = copy.path.as_deref().map(Path::new);
+    let (path, upload) = (copy.file(), copy.upload.clone());
+    upload.iter().try_for_each(|upload| upload.check_is_new(transaction, context.now))?;
     let options = CopyOptions::parse(&others, Direction::From, path)?.in_zone(context.zone);
     let fields = given.iter().map(|column| Field { name: column.name.clone(), sql_type: column.sql_type }).collect();
     let completion = Completion::new(&mut context.planner(transaction), def, &given)?;
@@ -56,9 +57,12 @@ pub(crate) fn load(
     let required = (0..given.len()).filter(|at| given[*at].not_null).collect();
     let target = Target { label: format!("COPY {}", def.name), fields, required };
     let mut rejects = Rejects::new(def.name.to_string(), context.shared.store.now(), options.reject_limit);
-    let files = path.map(|path| blocking_if(true, || Files::find(path, &options))).transpose()?;
-    let files = files.map(|files| (Progress::new(files.bytes()), files));
+    let files = path.map(|path| blocking_if(upload.is_none(), || Files::find(path, &options))).transpose()?;
+    let alias = upload.as_ref().map(|_| upload::FILE_NAME);
+    let files = files.map(|files| (Progress::new(files.bytes()), files.known_as(alias)));
     files.iter().for_each(|(progress, _)| context.canceller.follow(progress));
+    let is_quick = |files: &Files| upload.is_some() && options.is_text() && files.bytes() <= SLOW_BYTES as u64;
+    let may_be_small = files.as_ref().is_none_or(|(_, files)| is_quick(files));
     let wanted = Arc::new(());
     let is_wanted = Arc::downgrade(&wanted);
     let (shared, user, canceller) = (Arc::clone(context.shared), Arc::clone(context.user), context.canceller.clone());
@@ -71,7 +75,7 @@ pub(crate) fn load(
     let load = Load {
         is_binary: options.is_binary(),
         wanted,
-        reads_client: path.is_none(),
+        may_be_small,
         memory: Arc::clone(shared.store.memory()),
         parse: Box::new(move |client| {
             let Some((progress, files)) = files else { return read_stream(client, target, &options) };
@@ -103,7 +107,14 @@ pub(crate) fn load(
                 rejects.keep(&mut transaction, parsed.rejects)?;
             }
             rules.enforce(&transaction, table, &context)?;
-            Ok(Loaded { transaction, tag: Tag::counted("COPY", written), warning: rejects.warning() })
+            let (rejected, warning) = (rejects.count, rejects.warning());
+            if let Some(upload) = upload {
+                let TableName { schema, name } = &transaction.def(table)?.name;
+                let (table, warning) = (format!("{schema}.{name}"), warning.as_ref().map(SqlError::to_string));
+                let receipt = Receipt { table, rows: written as u64, rejected, warning, is_replay: false };
+                upload.record(&mut transaction, shared.store.now(), receipt)?;
+            }
+            Ok(Loaded { transaction, tag: Tag::counted("COPY", written), warning })
         }),
     };
     Ok(CopyIn::new(load, given.len(), context.canceller.clone(), then))

@@ -13,7 +13,7 @@ pub(super) struct Rejects {
     table: String,
     began: Timestamp,
     limit: Option<u64>,
-    count: u64,
+    pub count: u64,
     first: Option<SqlError>,
 }
 

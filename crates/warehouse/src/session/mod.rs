@@ -10,6 +10,7 @@ mod named;
 mod prepared;
 mod search_path;
 mod settings;
+mod upload;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -74,6 +75,7 @@ pub struct Session {
     last_commit: Option<u64>,
     notices: Vec<SqlError>,
     canceller: Canceller,
+    _presence: Arc<()>,
 }
 
 impl Session {
@@ -81,6 +83,7 @@ impl Session {
         let (settings, defaults, reported, block, held, notices, canceller) = Default::default();
         let temporary_schema = format!("{}_{}", names::TEMPORARY, shared.sessions.fetch_add(1, Relaxed)).into();
         Self {
+            _presence: Arc::clone(&shared.activity.presence),
             shared,
             user: Arc::new(Actor {
                 name: user.into(),
@@ -184,6 +187,7 @@ impl Session {
         self.check_not_failed(&prepared.statement)?;
         self.canceller.reset(self.settings.statement_timeout);
         self.statements += 1;
+        self.shared.activity.statements.fetch_add(1, Relaxed);
         let executed;
         let (prepared, parameters) = match &*prepared.statement.0 {
             Command::Named(name, Named::Execute(given)) => {
@@ -204,7 +208,7 @@ impl Session {
             let (began, guarded) = (self.block().began, !matches!(command, Command::Control(_)));
             self.block().failed |= guarded;
             let outcome = match self.execute(prepared, parameters, lone, then).await? {
-                Outcome::CopyIn(copy) if matches!(command, Command::Copy(it) if it.path.is_some()) => {
+                Outcome::CopyIn(copy) if matches!(command, Command::Copy(it) if it.file().is_some()) => {
                     self.take_load(copy).await.map(Outcome::Done)?
                 }
                 // The block counts as failed until its data has all arrived.

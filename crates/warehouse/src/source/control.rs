@@ -13,7 +13,7 @@ use crate::warehouse::Shared;
 pub(crate) struct Control {
     pub name: &'static str,
     pub columns: &'static [(&'static str, SqlType)],
-    key: &'static [&'static str],
+    pub key: &'static [&'static str],
 }
 
 /// A dropped source stays here, under its id, until what it created upstream is gone. The others have 0 there.

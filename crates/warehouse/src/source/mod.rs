@@ -24,7 +24,7 @@ mod url;
 use tricklehouse_store::Transaction;
 use tricklehouse_types::{Result, SqlError, SqlState};
 
-pub(crate) use control::REJECTS;
+pub(crate) use control::{Control, REJECTS};
 use definition::Definition;
 use mirror::Stored;
 pub(crate) use supervisor::Sources;

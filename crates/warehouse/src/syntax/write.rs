@@ -86,7 +86,15 @@ pub(crate) struct Copy {
     pub direction: Direction,
     /// `None` is `STDIN` or `STDOUT`.
     pub path: Option<String>,
+    /// What a client has sent, in place of `STDIN`. No SQL can say this.
+    pub upload: Option<std::sync::Arc<crate::upload::Received>>,
     pub options: Vec<(String, Option<OptionValue>)>,
+}
+
+impl Copy {
+    pub fn file(&self) -> Option<&std::path::Path> {
+        self.upload.as_ref().map(|upload| &*upload.path).or(self.path.as_ref().map(AsRef::as_ref))
+    }
 }
 
 pub(crate) enum CopySource {
@@ -240,7 +248,7 @@ impl Words {
         if self.is_next("where") {
             return Err(SqlError::unsupported("COPY … WHERE"));
         }
-        Ok(Copy { source, direction, path, options })
+        Ok(Copy { source, direction, path, upload: None, options })
     }
 
     fn copy_option(&mut self) -> Result<(String, Option<OptionValue>)> {

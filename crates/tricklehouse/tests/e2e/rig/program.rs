@@ -17,7 +17,7 @@ pub const PASSWORD: &str = "open-sesame";
 /// The program, untouched by the settings of whoever runs the tests.
 pub fn tricklehouse(subcommand: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_tricklehouse"));
-    command.env_clear().env("TRICKLEHOUSE_LOG", "error").arg(subcommand);
+    command.env_clear().env("TRICKLEHOUSE_LOG", "error").env("TRICKLEHOUSE_HTTP_ADDR", "127.0.0.1:0").arg(subcommand);
     command
 }
 
@@ -37,6 +37,8 @@ pub struct Served {
     // Declared first, so that it has ended before its folder is removed.
     pub process: Running,
     pub address: SocketAddr,
+    /// Such as `http://127.0.0.1:8544`.
+    pub http: String,
     folder: TempDir,
 }
 
@@ -47,8 +49,8 @@ impl Served {
 
     pub fn start_with(command: impl FnOnce(&Path) -> Command) -> Self {
         let folder = TempDir::new().unwrap();
-        let (process, address) = launch(command(folder.path()));
-        Self { process, address, folder }
+        let (process, address, http) = launch(command(folder.path()));
+        Self { process, address, http, folder }
     }
 
     pub fn stop(&mut self, signal: Signal) -> ExitStatus {
@@ -62,7 +64,7 @@ impl Served {
     }
 
     pub fn start_again_with(&mut self, command: impl FnOnce(&Path) -> Command) {
-        (self.process, self.address) = launch(command(self.data()));
+        (self.process, self.address, self.http) = launch(command(self.data()));
     }
 
     pub fn data(&self) -> &Path {
@@ -82,8 +84,9 @@ impl Served {
     }
 }
 
-fn launch(mut command: Command) -> (Running, SocketAddr) {
+fn launch(mut command: Command) -> (Running, SocketAddr, String) {
     let mut process = Running::start(&mut command);
     let address = process.read_past("listening on postgres://admin@").trim_end_matches("/main").parse().unwrap();
-    (process, address)
+    let http = process.read_past("listening on ");
+    (process, address, http)
 }
