@@ -36,6 +36,11 @@ pub trait Catalog: Send + Sync {
         None
     }
 
+    /// For `pg_backend_pid`.
+    fn session(&self) -> i32 {
+        0
+    }
+
     /// The session's time zone. What is planned or compiled holds only for this one.
     fn zone(&self) -> Zone {
         Zone::UTC

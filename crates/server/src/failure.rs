@@ -21,6 +21,11 @@ impl Failure {
         Self::Fatal(SqlState::PROTOCOL_VIOLATION.error(what))
     }
 
+    pub fn idle() -> Self {
+        let message = "terminating connection due to idle-in-transaction timeout";
+        Self::Fatal(SqlState::IDLE_IN_TRANSACTION_SESSION_TIMEOUT.error(message))
+    }
+
     pub fn shutdown() -> Self {
         Self::Fatal(SqlState::ADMIN_SHUTDOWN.error("terminating connection because the server is shutting down"))
     }

@@ -17,13 +17,7 @@ pub(crate) struct CancelKey {
 
 pub(crate) struct Registry {
     limit: usize,
-    connections: Mutex<Connections>,
-}
-
-#[derive(Default)]
-struct Connections {
-    last_id: i32,
-    cancellers: HashMap<CancelKey, Canceller>,
+    cancellers: Mutex<HashMap<CancelKey, Canceller>>,
 }
 
 pub(crate) struct Registration<'a> {
@@ -33,36 +27,35 @@ pub(crate) struct Registration<'a> {
 
 impl Registry {
     pub fn new(limit: usize) -> Self {
-        Self { limit, connections: Mutex::default() }
+        Self { limit, cancellers: Mutex::default() }
     }
 
     pub fn register(&self, canceller: Canceller) -> Result<Registration<'_>> {
-        let mut connections = self.connections.lock();
-        if connections.cancellers.len() >= self.limit {
+        let mut cancellers = self.cancellers.lock();
+        if cancellers.len() >= self.limit {
             return Err(SqlState::TOO_MANY_CONNECTIONS
                 .error(format!("too many connections: the limit is {}", self.limit))
                 .with_hint("Close some, or start the server with a higher --max-connections."));
         }
-        connections.last_id = connections.last_id % i32::MAX + 1;
-        let key = CancelKey { id: connections.last_id, secret: rand::random() };
-        connections.cancellers.insert(key, canceller);
+        let key = CancelKey { id: canceller.session(), secret: rand::random() };
+        cancellers.insert(key, canceller);
         Ok(Registration { registry: self, key })
     }
 
     /// A wrong key does nothing, and the sender cannot tell.
     pub fn cancel(&self, key: CancelKey) {
-        if let Some(canceller) = self.connections.lock().cancellers.get(&key) {
+        if let Some(canceller) = self.cancellers.lock().get(&key) {
             canceller.cancel();
         }
     }
 
     pub fn cancel_all(&self) {
-        self.connections.lock().cancellers.values().for_each(Canceller::cancel);
+        self.cancellers.lock().values().for_each(Canceller::cancel);
     }
 }
 
 impl Drop for Registration<'_> {
     fn drop(&mut self) {
-        self.registry.connections.lock().cancellers.remove(&self.key);
+        self.registry.cancellers.lock().remove(&self.key);
     }
 }

@@ -173,6 +173,10 @@ impl Catalog for Tables {
         self.actor.settings.show(name).ok().map(|(_, value)| value)
     }
 
+    fn session(&self) -> i32 {
+        self.canceller.session()
+    }
+
     fn search_path(&self) -> Vec<String> {
         self.actor.schemas(&self.transaction).unwrap_or_default()
     }

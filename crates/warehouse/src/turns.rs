@@ -4,11 +4,13 @@
 //! - Turns are taken in the order of table ids, and none is held between statements, so they cannot deadlock.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 use tokio::sync::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLock};
 use tricklehouse_store::TableId;
+use tricklehouse_types::{Result, SqlState};
 
 #[derive(Default)]
 pub(crate) struct Turns(Mutex<HashMap<TableId, Arc<RwLock<()>>>>);
@@ -40,4 +42,12 @@ impl Turns {
         }
         tables.into_iter().map(|table| Arc::clone(locks.entry(table).or_default())).collect()
     }
+}
+
+/// Waits for `turns` no longer than a session's `lock_timeout`. They are the only locks that a statement waits for.
+pub(crate) async fn within<T>(lock_timeout: Option<Duration>, turns: impl Future<Output = T>) -> Result<T> {
+    let Some(limit) = lock_timeout else { return Ok(turns.await) };
+    // Boxed, so that a commit without a limit does not carry a timer.
+    let waited = Box::pin(tokio::time::timeout(limit, turns)).await;
+    waited.map_err(|_| SqlState::LOCK_NOT_AVAILABLE.error("canceling statement due to lock timeout"))
 }

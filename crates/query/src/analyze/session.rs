@@ -29,6 +29,9 @@ impl Analyzer<'_> {
             "localtimestamp" => (Value::Int(self.zone.local(now)?), SqlType::Timestamp),
             "current_date" => (Value::Int(self.zone.local(now)?.div_euclid(MICROS_PER_DAY)), SqlType::Date),
             "localtime" => (Value::Int(self.zone.local(now)?.rem_euclid(MICROS_PER_DAY)), SqlType::Time),
+            "pg_backend_pid" => (Value::Int(self.scope.catalog.session().into()), SqlType::Integer),
+            // Taking such a lock is refused, so there is none to release.
+            "pg_advisory_unlock_all" => ("".into(), SqlType::Text),
             "current_commit" => (Value::Int(self.scope.commit as i64), SqlType::BigInt),
             "current_user" | "session_user" | "current_role" | "user" => {
                 (self.scope.user.as_ref().into(), SqlType::Text)

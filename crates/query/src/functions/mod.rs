@@ -63,6 +63,8 @@ const FAMILIES: &[&[Overload]] = &[
 
 /// PostgreSQL's everyday functions that we lack. They are refused as such, and not as misspelt.
 pub const LACKING: &str = "set_config nextval \
+    pg_advisory_lock pg_advisory_xact_lock pg_try_advisory_lock pg_try_advisory_xact_lock pg_advisory_unlock \
+    pg_cancel_backend pg_terminate_backend pg_notify \
     jsonb_path_query jsonb_path_query_array jsonb_path_query_first jsonb_path_exists jsonb_path_match \
     json_populate_record jsonb_populate_record json_populate_recordset jsonb_populate_recordset \
     to_tsvector to_tsquery plainto_tsquery current_time timeofday setseed normalize \

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
-use tricklehouse_warehouse::{Encoded, Prepared, ResultColumn, Rows, Statement, Then, TransactionStatus};
+use tricklehouse_warehouse::{Encoded, Prepared, ResultColumn, Rows, Statement, Tag, Then, TransactionStatus};
 
 use super::Connection;
 use crate::failure::Flow;
@@ -104,52 +104,63 @@ impl Connection<'_> {
         fields.end()?;
         // Taken out while it runs, so that a portal that fails is gone.
         let mut portal = self.portals.remove(name).ok_or_else(|| no_portal(name))?;
-        match &portal.prepared {
-            None => self.wire.output.signal(Signal::EmptyQuery),
-            Some(prepared) => {
-                let cursor = match portal.progress {
-                    Progress::Bound(bound) => self.start(prepared, &bound).await?,
-                    _ if self.session.status() == TransactionStatus::Failed => return Err(aborted().into()),
-                    Progress::Reading(cursor) => {
-                        self.session.resume();
-                        Some(cursor)
-                    }
-                    Progress::Finished => {
-                        let message = format!("portal \"{name}\" has already run");
-                        return Err(SqlState::OBJECT_NOT_IN_PREREQUISITE_STATE.error(message).into());
-                    }
-                };
-                portal.progress = Progress::Finished;
-                if let Some(mut cursor) = cursor {
-                    self.send_rows(&mut cursor, &portal.formats, limit).await?;
-                    portal.progress = Progress::Reading(cursor);
-                }
-            }
+        // A statement that is known to end its transaction can be retried on a conflict. Waiting for the next
+        // message is safe: a client that wants the answer must send Sync or Flush.
+        let is_last = matches!(portal.progress, Progress::Bound(_)) && self.wire.peek().await? == Message::SYNC;
+        if let Some(mut rows) =
+            self.run_portal(name, &mut portal, if is_last { Then::Commit } else { Then::More }).await?
+        {
+            self.send_rows(&mut rows, &portal.formats, limit).await?;
+            portal.progress = Progress::Reading(rows);
         }
         self.portals.insert(name, portal);
         Ok(())
     }
 
-    async fn start(&mut self, prepared: &Prepared, bound: &[u8]) -> Flow<Option<Box<Rows>>> {
+    /// SQL's `MOVE` on a portal, which is how asyncpg skips rows. False if no portal has this name.
+    pub(super) async fn move_portal(&mut self, name: &str, count: usize) -> Flow<bool> {
+        let Some(mut portal) = self.portals.remove(name) else { return Ok(false) };
+        if let Some(mut rows) = self.run_portal(name, &mut portal, Then::More).await? {
+            let mut passed = 0;
+            while let Some(batch) = rows.next_up_to(count - passed).await? {
+                passed += batch.num_rows();
+            }
+            self.wire.output.complete(Tag { command: "MOVE", rows: Some(passed as u64) });
+            portal.progress = Progress::Reading(rows);
+        }
+        self.portals.insert(name, portal);
+        Ok(true)
+    }
+
+    /// Takes a portal's rows out of it. If it has none, it has been answered.
+    async fn run_portal(&mut self, name: &str, portal: &mut Portal, then: Then) -> Flow<Option<Box<Rows>>> {
+        let Some(prepared) = &portal.prepared else {
+            self.wire.output.signal(Signal::EmptyQuery);
+            return Ok(None);
+        };
+        match std::mem::replace(&mut portal.progress, Progress::Finished) {
+            Progress::Bound(bound) => self.start(prepared, &bound, then).await,
+            _ if self.session.status() == TransactionStatus::Failed => Err(aborted().into()),
+            Progress::Reading(rows) => {
+                self.session.resume();
+                Ok(Some(rows))
+            }
+            Progress::Finished => {
+                let message = format!("portal \"{name}\" has already run");
+                Err(SqlState::OBJECT_NOT_IN_PREREQUISITE_STATE.error(message).into())
+            }
+        }
+    }
+
+    async fn start(&mut self, prepared: &Prepared, bound: &[u8], then: Then) -> Flow<Option<Box<Rows>>> {
         let mut values = Vec::with_capacity(prepared.parameters().len());
         each_parameter(&mut Fields::new(bound), prepared.parameters().len(), |_, value| {
             values.push(value);
             Ok(())
         })?;
-        // A statement that is known to end its transaction can be retried on a conflict. Waiting for the next
-        // message is safe: a client that wants the answer must send Sync or Flush.
-        let then = if self.wire.peek().await? == Message::SYNC { Then::Commit } else { Then::More };
         let before = self.session.status();
         let outcome = self.session.run_encoded(prepared, &values, then).await?;
-        let cursor = self.answer(outcome, before).await?;
-        // The client decodes rows by what Describe told it, which may have been before an ALTER TABLE.
-        let oid = |column: &ResultColumn| column.sql_type.oid();
-        let described = prepared.columns().unwrap_or_default().iter().map(oid);
-        if cursor.as_ref().is_some_and(|cursor| !cursor.columns().iter().map(oid).eq(described)) {
-            // Drivers know this wording, and prepare the statement again when they see it.
-            return Err(SqlState::FEATURE_NOT_SUPPORTED.error("cached plan must not change result type").into());
-        }
-        Ok(cursor)
+        self.answer(outcome, before).await
     }
 
     pub(super) fn close(&mut self, fields: Fields<'_>) -> Flow {

@@ -38,6 +38,9 @@ impl<'a> Connection<'a> {
         self.ready().await?;
         let mut skipping = false;
         loop {
+            if let Some(limit) = self.session.idle_limit() {
+                Box::pin(tokio::time::timeout(limit, self.wire.peek())).await.map_err(|_| Failure::idle())??;
+            }
             let message = self.wire.message(self.message_bytes).await?;
             let fields = message.fields();
             let handled = match message.kind {
@@ -84,6 +87,11 @@ impl<'a> Connection<'a> {
         }
         while let Some(statement) = statements.next() {
             self.wire.check_running()?;
+            if let Some((name, count)) = statement.as_move()
+                && Box::pin(self.move_portal(name, count)).await?
+            {
+                continue;
+            }
             let then = if statements.peek().is_some() { Then::More } else { Then::Commit };
             let before = self.session.status();
             let outcome = self.run_with_progress(statement, then).await?;

@@ -6,7 +6,7 @@ use std::io::Write;
 
 use bytes::BufMut;
 use tricklehouse_types::{ColumnReader, Result, SqlError, SqlState, SqlType, Zone};
-use tricklehouse_warehouse::{ResultColumn, Tag, TransactionStatus};
+use tricklehouse_warehouse::{Prepared, ResultColumn, Tag, TransactionStatus};
 
 use super::{Format, Formats};
 
@@ -139,6 +139,8 @@ impl Output {
             (b'D', error.detail()),
             (b'H', error.hint()),
             (b'W', error.context()),
+            // pgJDBC and asyncpg prepare a statement again if they see this name of a routine of PostgreSQL's.
+            (b'R', (error.message() == Prepared::STALE).then_some("RevalidateCachedQuery")),
         ];
         self.message(kind, |out| {
             for (field, text) in fields {

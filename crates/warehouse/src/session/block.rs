@@ -13,9 +13,9 @@ use tricklehouse_types::{Result, SqlState};
 
 use super::Session;
 use super::named::Cursor;
-use super::settings::Settings;
+use super::settings::{Settings, parse_switch};
 use crate::syntax::{Control, SettingValue};
-use crate::{Outcome, Tag};
+use crate::{Outcome, Tag, names, turns};
 
 pub(super) struct Block {
     pub transaction: Option<Transaction>,
@@ -70,13 +70,14 @@ impl Session {
         if let Some(transaction) = block.transaction.filter(|_| !tables.is_empty()) {
             // A session sees its own writes, and a retry needs to see what it conflicted with.
             self.held = None;
-            let _turns =
-                if has_turn { Vec::new() } else { self.canceller.guard(self.shared.turns.share(tables)).await? };
+            let shared = turns::within(current.lock_timeout, self.shared.turns.share(tables));
+            let _turns = if has_turn { Vec::new() } else { self.canceller.guard(shared).await?? };
             let number = self.shared.commits.fetch_add(1, Relaxed);
             let is_alone = self.last_commit.replace(number).is_some_and(|last| last + 1 == number);
             self.notices.extend(self.shared.commit(transaction, is_alone).await?);
         }
         self.settings = block.lasting_settings.unwrap_or(current);
+        self.held_cursors.extend(block.cursors.into_iter().filter(|cursor| cursor.is_held));
         Ok(())
     }
 
@@ -186,8 +187,18 @@ impl Session {
                 }
                 self.reset_settings();
                 self.named.clear();
+                self.held_cursors.clear();
                 return Ok(Outcome::Deallocate { name: None, tag: Tag::of("DISCARD ALL") });
             }
+            Control::DiscardTemporary => {
+                self.take_snapshot(true);
+                let own = Arc::clone(&self.user.temporary_schema);
+                if let Some(transaction) = &mut self.block().transaction {
+                    names::drop_temporary(transaction, |schema| *schema == *own)?;
+                }
+                "DISCARD TEMP"
+            }
+            Control::Moot(tag) => tag,
         };
         Ok(Outcome::Done(Tag::of(command)))
     }
@@ -228,7 +239,10 @@ impl Session {
         Ok(())
     }
 
-    fn change_setting(&mut self, name: &str, value: Option<&str>, local: bool) -> Result<()> {
+    pub(super) fn change_setting(&mut self, name: &str, value: Option<&str>, local: bool) -> Result<()> {
+        if name.eq_ignore_ascii_case("transaction_read_only") {
+            return self.set_access(Some(value.map_or(Ok(self.settings.read_only), parse_switch)?));
+        }
         let set =
             |settings: &mut Arc<Settings>| Arc::make_mut(settings).set(name, value, &self.defaults, &self.shared.store);
         match self.block.as_mut().map(|block| &mut block.lasting_settings) {

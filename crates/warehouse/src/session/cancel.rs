@@ -20,6 +20,7 @@ pub struct Canceller(Arc<Signal>);
 
 #[derive(Default)]
 struct Signal {
+    session: i32,
     requested: AtomicBool,
     changed: Notify,
     deadline: Mutex<Option<Instant>>,
@@ -27,6 +28,16 @@ struct Signal {
 }
 
 impl Canceller {
+    /// For the session that has this many before it.
+    pub(super) fn new(earlier: u64) -> Self {
+        Self(Arc::new(Signal { session: (earlier % i32::MAX as u64) as i32 + 1, ..Signal::default() }))
+    }
+
+    /// The number that its session goes by, which is `pg_backend_pid()`.
+    pub fn session(&self) -> i32 {
+        self.0.session
+    }
+
     /// Has no effect on an idle session, or on a commit that is already on its way.
     pub fn cancel(&self) {
         self.0.requested.store(true, SeqCst);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tricklehouse_connect::Direction;
 use tricklehouse_query::sqlparser::ast::Query;
 use tricklehouse_store::{Snapshot, Transaction};
-use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
+use tricklehouse_types::{Result, SqlError, SqlState};
 
 use super::block::Block;
 use super::prepared::{CREATE_COLUMNS, VERIFY_COLUMNS};
@@ -61,10 +61,9 @@ impl Session {
                 return Box::pin(self.wait_for_source(name)).await.map(|()| Outcome::Done(Tag::of("WAIT")));
             }
             Command::Verify => self.verify()?,
-            Command::Show(name) => {
-                let (name, value) = self.settings.show(name)?;
-                Rows::of_values(Tag::of("SHOW"), ResultColumn::all(&[(name, SqlType::Text)]), &[vec![value.into()]])?
-            }
+            Command::Show(name) => self.show(name)?,
+            Command::ShowAll => self.show_all()?,
+            Command::Configure(items) => self.configure(items, prepared, parameters)?,
             _ => return self.execute_on_tables(prepared, parameters, lone, then).await,
         };
         Ok(Outcome::Rows(rows))
@@ -82,10 +81,7 @@ impl Session {
         if writes {
             self.check_writable()?;
         }
-        if self.block().transaction.is_none() {
-            let snapshot = self.next_snapshot(writes);
-            self.block().transaction = Some(self.shared.store.begin_at(snapshot));
-        }
+        self.take_snapshot(writes);
         let Self { shared, user, canceller, notices, settings, block, .. } = self;
         let Some(Block { transaction: Some(transaction), began, .. }) = block else {
             return Err(SqlError::internal("a statement outside a transaction"));
@@ -147,6 +143,14 @@ impl Session {
             Command::ShowCreateSource(name) => shown(source::create_statement(shared, transaction, name)?)?,
             _ => return Err(SqlError::internal("a statement that reads no table")),
         })
+    }
+
+    /// Gives the block its transaction, if it has none yet.
+    pub(super) fn take_snapshot(&mut self, writes: bool) {
+        if self.block().transaction.is_none() {
+            let snapshot = self.next_snapshot(writes);
+            self.block().transaction = Some(self.shared.store.begin_at(snapshot));
+        }
     }
 
     /// The tables as the next statement would see them, for describing one.

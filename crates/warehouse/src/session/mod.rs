@@ -5,11 +5,14 @@
 
 mod block;
 mod cancel;
+mod configure;
 mod execute;
 mod named;
 mod prepared;
 mod search_path;
 mod settings;
+#[cfg(test)]
+mod tests;
 mod upload;
 
 use std::collections::HashMap;
@@ -23,6 +26,7 @@ use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value, Zone};
 
 use block::Block;
 pub use cancel::Canceller;
+use named::Cursor;
 pub use prepared::Prepared;
 pub(crate) use settings::{Settings, parse_switch};
 
@@ -31,7 +35,7 @@ use crate::parameters::{Encoded, Given};
 use crate::planner::Context;
 use crate::syntax::{Command, Control, Named};
 use crate::warehouse::Shared;
-use crate::{CopyIn, Outcome, Statement, Tag};
+use crate::{CopyIn, Outcome, Statement, Tag, turns};
 
 /// A lone statement that has lost this many conflicts, or has taken this long, stops racing and takes a turn.
 const RACES: usize = 3;
@@ -62,6 +66,8 @@ pub struct Session {
     settings: Arc<Settings>,
     /// What `PREPARE` has made.
     named: HashMap<String, Arc<Prepared>>,
+    /// The cursors `WITH HOLD` of transactions that have committed.
+    held_cursors: Vec<Cursor>,
     /// What `RESET` goes back to.
     defaults: Arc<Settings>,
     /// What the client was last told.
@@ -80,8 +86,9 @@ pub struct Session {
 
 impl Session {
     pub(crate) fn new(shared: Arc<Shared>, user: &str) -> Self {
-        let (settings, defaults, reported, block, held, notices, canceller) = Default::default();
-        let temporary_schema = format!("{}_{}", names::TEMPORARY, shared.sessions.fetch_add(1, Relaxed)).into();
+        let (settings, defaults, reported, block, held, notices) = Default::default();
+        let earlier = shared.sessions.fetch_add(1, Relaxed);
+        let temporary_schema = format!("{}_{earlier}", names::TEMPORARY).into();
         Self {
             _presence: Arc::clone(&shared.activity.presence),
             shared,
@@ -93,6 +100,7 @@ impl Session {
             }),
             settings,
             named: HashMap::new(),
+            held_cursors: Vec::new(),
             defaults,
             reported,
             block,
@@ -100,7 +108,7 @@ impl Session {
             statements: 0,
             last_commit: None,
             notices,
-            canceller,
+            canceller: Canceller::new(earlier),
         }
     }
 
@@ -188,6 +196,7 @@ impl Session {
         self.canceller.reset(self.settings.statement_timeout);
         self.statements += 1;
         self.shared.activity.statements.fetch_add(1, Relaxed);
+        let described = prepared;
         let executed;
         let (prepared, parameters) = match &*prepared.statement.0 {
             Command::Named(name, Named::Execute(given)) => {
@@ -196,11 +205,18 @@ impl Session {
             }
             _ => (prepared, parameters),
         };
-        let outcome = self.run_with_retries(prepared, parameters, then).await;
+        let outcome = self.run_with_retries(prepared, described, parameters, then).await;
         outcome.inspect_err(|_| self.fail())
     }
 
-    async fn run_with_retries(&mut self, prepared: &Prepared, parameters: Given<'_>, then: Then) -> Result<Outcome> {
+    /// `described` is what the client prepared, which may be an `EXECUTE` of `prepared`.
+    async fn run_with_retries(
+        &mut self,
+        prepared: &Prepared,
+        described: &Prepared,
+        parameters: Given<'_>,
+        then: Then,
+    ) -> Result<Outcome> {
         let command = &*prepared.statement.0;
         let lone = then == Then::Commit && self.block.is_none() && command.writes();
         let (mut races, mut turns) = (0, Vec::new());
@@ -218,6 +234,8 @@ impl Session {
                 }
                 outcome => outcome,
             };
+            // Before the commit, because drivers answer this error by running the statement again.
+            described.check_columns(&outcome)?;
             let Some(block) = &mut self.block else { return Ok(outcome) };
             block.failed &= !guarded;
             let streams =
@@ -234,7 +252,8 @@ impl Session {
             races += 1;
             if races >= RACES || began < self.shared.store.now().minus(LONG_RACE) {
                 turns.clear();
-                turns = self.canceller.guard(self.shared.turns.take(tables)).await?;
+                let taken = turns::within(self.settings.lock_timeout, self.shared.turns.take(tables));
+                turns = self.canceller.guard(taken).await??;
             }
         }
     }
@@ -317,6 +336,11 @@ impl Session {
         self.canceller.allow(self.settings.statement_timeout);
     }
 
+    /// How long the client may now take to send its next message, by `idle_in_transaction_session_timeout`.
+    pub fn idle_limit(&self) -> Option<Duration> {
+        self.settings.idle_in_transaction.filter(|_| self.status() != TransactionStatus::Idle)
+    }
+
     /// Whether the client has asked for [`Canceller::progress`].
     pub fn reports_progress(&self) -> bool {
         self.settings.report_progress
@@ -340,6 +364,10 @@ impl Session {
     }
 
     fn follow_settings(&mut self) {
+        let unusual = self.block.as_ref().is_some_and(|block| block.read_only != self.settings.read_only);
+        if self.settings.has_unusual_access != unusual {
+            Arc::make_mut(&mut self.settings).has_unusual_access = unusual;
+        }
         if !Arc::ptr_eq(&self.user.settings, &self.settings) {
             let (search_path, settings) = (Arc::clone(&self.settings.search_path.0), Arc::clone(&self.settings));
             self.user = Arc::new(Actor { search_path, settings, ..Actor::clone(&self.user) });

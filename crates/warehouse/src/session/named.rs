@@ -2,6 +2,8 @@
 //!
 //! - A prepared statement lasts as long as its session, whatever becomes of the transaction.
 //! - A cursor is a running query. It ends with its transaction, or with the savepoint that it was declared under.
+//!   One `WITH HOLD` passes to the session when that transaction commits, and goes on reading the same snapshot.
+//! - After a `FETCH` that did not finish, a cursor gives no more rows, since some may have been lost.
 
 use std::sync::Arc;
 
@@ -21,9 +23,15 @@ pub(super) struct Cursor {
     name: String,
     /// The number of the statement that declared it.
     pub declared_by: u64,
+    pub is_held: bool,
     columns: Arc<[ResultColumn]>,
     /// Shared with the `FETCH` that is being read.
-    rows: Arc<Mutex<Rows>>,
+    reading: Arc<Mutex<Reading>>,
+}
+
+struct Reading {
+    rows: Rows,
+    is_mid_fetch: bool,
 }
 
 impl Session {
@@ -33,7 +41,8 @@ impl Session {
     }
 
     fn cursor(&self, name: &str) -> Result<&Cursor> {
-        let found = self.block.iter().flat_map(|block| &block.cursors).find(|cursor| cursor.name == name);
+        let mut open = self.block.iter().flat_map(|block| &block.cursors).chain(&self.held_cursors);
+        let found = open.find(|cursor| cursor.name == name);
         found.ok_or_else(|| SqlState::INVALID_CURSOR_NAME.error(format!("cursor \"{name}\" does not exist")))
     }
 
@@ -86,20 +95,21 @@ impl Session {
                 self.named.insert(name.into(), Arc::new(prepared));
                 Tag::of("PREPARE")
             }
-            Named::Declare(_) if !self.block().explicit => {
+            Named::Declare { is_held: false, .. } if !self.block().explicit => {
                 let message = "DECLARE CURSOR can only be used in transaction blocks";
                 return Err(SqlState::NO_ACTIVE_SQL_TRANSACTION.error(message));
             }
-            Named::Declare(_) if self.cursor(name).is_ok() => {
+            Named::Declare { .. } if self.cursor(name).is_ok() => {
                 return Err(SqlState::DUPLICATE_CURSOR.error(format!("cursor \"{name}\" already exists")));
             }
-            Named::Declare(query) => {
+            Named::Declare { query, is_held } => {
                 let query = outer.with_statement(query.clone());
                 let Outcome::Rows(rows) = self.execute_on_tables(&query, parameters, false, Then::More).await? else {
                     return Err(SqlError::internal("a query without rows"));
                 };
                 let (columns, declared_by) = (rows.columns().into(), self.statements);
-                let cursor = Cursor { name: name.into(), declared_by, columns, rows: Arc::new(Mutex::new(rows)) };
+                let reading = Arc::new(Mutex::new(Reading { rows, is_mid_fetch: false }));
+                let cursor = Cursor { name: name.into(), declared_by, is_held: *is_held, columns, reading };
                 self.block().cursors.push(cursor);
                 Tag::of("DECLARE CURSOR")
             }
@@ -114,10 +124,12 @@ impl Session {
             Named::Close => {
                 self.cursor(name)?;
                 self.block().cursors.retain(|cursor| cursor.name != name);
+                self.held_cursors.retain(|cursor| cursor.name != name);
                 Tag::of("CLOSE CURSOR")
             }
             Named::CloseAll => {
                 self.block().cursors.clear();
+                self.held_cursors.clear();
                 Tag::of("CLOSE CURSOR ALL")
             }
             Named::Execute(_) => return Err(SqlError::internal("EXECUTE in place of its statement")),
@@ -125,13 +137,21 @@ impl Session {
     }
 
     fn fetch(&self, name: &str, wanted: usize) -> Result<Rows> {
-        async fn next(rows: Arc<Mutex<Rows>>, wanted: usize) -> Result<Option<(RecordBatch, usize)>> {
-            let batch = rows.lock().await.next_up_to(wanted).await?;
-            Ok(batch.map(|batch| (wanted - batch.num_rows(), batch)).map(|(left, batch)| (batch, left)))
+        async fn next(reading: Arc<Mutex<Reading>>, wanted: usize) -> Result<Option<(RecordBatch, usize)>> {
+            let mut reading = reading.lock().await;
+            reading.is_mid_fetch = true;
+            let batch = reading.rows.next_up_to(wanted).await?;
+            let left = batch.as_ref().map_or(0, |batch| wanted - batch.num_rows());
+            reading.is_mid_fetch = left > 0;
+            Ok(batch.map(|batch| (batch, left)))
         }
         let cursor = self.cursor(name)?;
-        let rows = Arc::clone(&cursor.rows);
-        let batches = stream::try_unfold(wanted, move |wanted| next(Arc::clone(&rows), wanted)).boxed();
+        if cursor.reading.try_lock().is_none_or(|reading| reading.is_mid_fetch) {
+            let message = format!("cursor \"{name}\" cannot go on after a FETCH that did not finish");
+            return Err(SqlState::OBJECT_NOT_IN_PREREQUISITE_STATE.error(message));
+        }
+        let reading = Arc::clone(&cursor.reading);
+        let batches = stream::try_unfold(wanted, move |wanted| next(Arc::clone(&reading), wanted)).boxed();
         Ok(Rows::running(Tag::counted("FETCH", 0), Arc::clone(&cursor.columns), batches, self.canceller.clone()))
     }
 }

@@ -6,15 +6,15 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tricklehouse_store::Transaction;
-use tricklehouse_types::{Result, SqlType, Zone};
+use tricklehouse_types::{Result, SqlState, SqlType, Zone};
 
-use super::Session;
+use super::{Session, configure};
 use crate::lookup::KeySelect;
 use crate::names::Actor;
 use crate::planner::{Context, Planner};
 use crate::syntax::{Command, CopySource, Define, Named, tree};
 use crate::write::WritePlan;
-use crate::{ResultColumn, Statement, explain};
+use crate::{Outcome, ResultColumn, Statement, explain};
 
 pub(super) const VERIFY_COLUMNS: &[(&str, SqlType)] = &[("kind", SqlType::Text), ("message", SqlType::Text)];
 pub(super) const CREATE_COLUMNS: &[(&str, SqlType)] = &[("statement", SqlType::Text)];
@@ -60,6 +60,9 @@ enum Kept {
 }
 
 impl Prepared {
+    /// The message of the error that a statement gets once its columns are no longer those that were described.
+    pub const STALE: &str = "cached plan must not change result type";
+
     /// The type of `$1`, `$2` and so on.
     pub fn parameters(&self) -> &[SqlType] {
         &self.parameters
@@ -68,6 +71,19 @@ impl Prepared {
     /// `None` for a statement that returns no rows.
     pub fn columns(&self) -> Option<&[ResultColumn]> {
         self.columns.as_deref()
+    }
+
+    /// A client decodes rows by what it was told of them, which may have been before an `ALTER TABLE`.
+    pub(super) fn check_columns(&self, outcome: &Outcome) -> Result<()> {
+        fn shape(column: &ResultColumn) -> (&str, u32) {
+            (&column.name, column.sql_type.oid())
+        }
+        match (self.columns(), outcome) {
+            (Some(told), Outcome::Rows(rows)) if !told.iter().map(shape).eq(rows.columns().iter().map(shape)) => {
+                Err(SqlState::FEATURE_NOT_SUPPORTED.error(Self::STALE))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// For a statement that is run once, without parameters, and is described by its result.
@@ -139,6 +155,8 @@ fn describe(command: &Command, planner: &mut Planner<'_>, session: &Session) -> 
         }
         Command::Verify => Some(ResultColumn::all(VERIFY_COLUMNS)),
         Command::Show(name) => Some(ResultColumn::all(&[(session.settings.show(name)?.0, SqlType::Text)])),
+        Command::ShowAll => Some(ResultColumn::all(configure::SHOW_ALL_COLUMNS)),
+        Command::Configure(items) => Some(configure::describe(items, planner)?),
         Command::ShowCreateTable(_) | Command::ShowCreateSource(_) => Some(ResultColumn::all(CREATE_COLUMNS)),
         Command::Copy(copy) if let CopySource::Query(query) = &copy.source => {
             planner.infer(query, &[]).map(|()| None)?
@@ -158,7 +176,7 @@ fn describe(command: &Command, planner: &mut Planner<'_>, session: &Session) -> 
             parameters.for_each(|index| _ = planner.parameter(index, SqlType::Text));
             None
         }
-        Command::Named(_, Named::Declare(query)) => describe(&query.0, planner, session).map(|_| None)?,
+        Command::Named(_, Named::Declare { query, .. }) => describe(&query.0, planner, session).map(|_| None)?,
         Command::Named(name, action) => session.describe_named(name, action)?,
         Command::WaitForSource(_) | Command::Vacuum(_) | Command::Analyze(_) => None,
         Command::Copy(_) | Command::Pack(_) | Command::Checkpoint | Command::Control(_) => None,

@@ -1,5 +1,6 @@
 //! A session's settings. Each is honoured or refused: one that has only one value here takes only that value.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use tricklehouse_store::{CommitId, Store, Timestamp};
@@ -21,21 +22,52 @@ const FIXED: &[(&str, &str, &[&str])] = &[
     ("integer_datetimes", "on", &[]),
     ("standard_conforming_strings", "on", &["true"]),
     ("is_superuser", "on", &[]),
+    ("in_hot_standby", "off", &[]),
     ("server_version_num", "180000", &[]),
     ("bytea_output", "hex", &[]),
     // Any value above 0 asks for the shortest text that reads back exactly.
     ("extra_float_digits", "1", &["2", "3"]),
-    ("lock_timeout", "0", &[]),
-    ("idle_in_transaction_session_timeout", "0", &[]),
+    ("idle_session_timeout", "0", &[]),
+    ("transaction_timeout", "0", &[]),
+    ("jit", "off", &["false"]),
+    ("lc_collate", "C", &[]),
+    ("max_identifier_length", "63", &[]),
+    ("max_index_keys", "32", &[]),
+    // What pg_dump's scripts begin with. Without policies and functions, the two switches mean the same either way.
+    ("row_security", "on", &["true", "off", "false"]),
+    ("check_function_bodies", "on", &["true", "off", "false"]),
+    ("xmloption", "content", &[]),
+    ("default_tablespace", "", &[]),
+    ("default_table_access_method", "heap", &[]),
     ("synchronous_commit", "on", &["true"]),
     ("transaction_isolation", "repeatable read", &["readcommitted", "readuncommitted"]),
     ("default_transaction_isolation", "repeatable read", &["readcommitted", "readuncommitted"]),
 ];
 /// How many of [`FIXED`], from the first, a client is told of unasked.
-const REPORTED: usize = 8;
+const REPORTED: usize = 9;
 
-const CHANGEABLE: &str = "application_name as_of client_min_messages default_transaction_read_only report_progress \
-    search_path snapshot_every statement_timeout TimeZone";
+/// The settings that have more values than one, and what each is for.
+const CHANGEABLE: &[(&str, &str)] = &[
+    ("application_name", "What the client calls itself."),
+    ("as_of", "The past commit that the session reads."),
+    ("client_min_messages", "The least level of message that the client is sent."),
+    ("default_transaction_read_only", "Whether a new transaction refuses writes."),
+    ("idle_in_transaction_session_timeout", "How long an open transaction may wait for its client."),
+    ("lock_timeout", "How long a commit may wait for a statement that has its table's turn."),
+    ("report_progress", "Whether a long load sends notices."),
+    ("search_path", "The schemas in which a bare name is sought."),
+    ("snapshot_every", "How long the session's reports hold still."),
+    ("statement_timeout", "How long a statement may take."),
+    ("TimeZone", "The zone in which instants are read and shown."),
+    ("transaction_read_only", "Whether this transaction refuses writes."),
+];
+
+/// How the names begin of PostgreSQL's everyday settings that we lack. They are refused as such, and not as misspelt.
+const LACKING: &str = "enable_ work_mem maintenance_work_mem temp_buffers max_parallel_ random_page_cost \
+    effective_cache_size plan_cache_mode session_replication_role lc_ log_";
+
+/// How many settings of its own, with a dot in their names, a session may have.
+const CUSTOM_LIMIT: usize = 1000;
 
 const MESSAGE_LEVELS: [&str; 3] = ["notice", "warning", "error"];
 
@@ -44,20 +76,31 @@ pub(crate) struct Settings {
     pub as_of: Option<CommitId>,
     pub snapshot_every: Option<Duration>,
     pub read_only: bool,
+    /// Whether the open transaction is the other way from `read_only`. The session keeps this true.
+    pub(super) has_unusual_access: bool,
     pub report_progress: bool,
     pub zone: Zone,
     /// `None` until the zone is set.
     zone_name: Option<String>,
     pub statement_timeout: Option<Duration>,
+    pub lock_timeout: Option<Duration>,
+    pub idle_in_transaction: Option<Duration>,
     pub(super) search_path: SearchPath,
     /// The place in [`MESSAGE_LEVELS`] of the least that the client is sent.
     least_message: usize,
     application_name: String,
+    custom: BTreeMap<String, String>,
 }
 
 impl Settings {
     /// `None` puts back the value in `defaults`.
     pub fn set(&mut self, name: &str, value: Option<&str>, defaults: &Self, store: &Store) -> Result<()> {
+        let timeout = |default| match value {
+            None => Ok(default),
+            Some(text) => units::parse_timeout(text)
+                .map(|limit| Some(limit).filter(|it| !it.is_zero()))
+                .map_err(units::naming(name)),
+        };
         match (name.to_lowercase().as_str(), value) {
             ("as_of", None) => self.as_of = defaults.as_of,
             ("as_of", Some(text)) => self.as_of = Some(point_in_time(text, self.zone, store)?),
@@ -73,10 +116,10 @@ impl Settings {
             ("timezone", Some(text)) => {
                 (self.zone, self.zone_name) = Zone::of_setting(text).map(|(zone, name)| (zone, Some(name)))?
             }
-            ("statement_timeout", None) => self.statement_timeout = defaults.statement_timeout,
-            ("statement_timeout", Some(text)) => {
-                self.statement_timeout =
-                    Some(units::parse_timeout(text).map_err(units::naming(name))?).filter(|limit| !limit.is_zero())
+            ("statement_timeout", _) => self.statement_timeout = timeout(defaults.statement_timeout)?,
+            ("lock_timeout", _) => self.lock_timeout = timeout(defaults.lock_timeout)?,
+            ("idle_in_transaction_session_timeout", _) => {
+                self.idle_in_transaction = timeout(defaults.idle_in_transaction)?
             }
             ("search_path", None) => self.search_path = defaults.search_path.clone(),
             ("search_path", Some(text)) => self.search_path = SearchPath::parse(text)?,
@@ -89,6 +132,14 @@ impl Settings {
                 let known = MESSAGE_LEVELS.iter().position(|known| known.eq_ignore_ascii_case(level));
                 self.least_message =
                     known.ok_or_else(|| SqlError::unsupported(format!("client_min_messages = {level}")))?;
+            }
+            (name, _) if name.contains('.') => {
+                if self.custom.len() >= CUSTOM_LIMIT && !self.custom.contains_key(name) {
+                    let message = format!("a session has at most {CUSTOM_LIMIT} settings of its own");
+                    return Err(SqlState::CONFIGURATION_LIMIT_EXCEEDED.error(message));
+                }
+                let value = value.or(defaults.custom.get(name).map(String::as_str));
+                self.custom.insert(name.into(), value.unwrap_or_default().into());
             }
             _ => {
                 let (name, only, synonyms) = fixed(name)?;
@@ -113,21 +164,29 @@ impl Settings {
                 self.snapshot_every.map_or("0".into(), |every| SqlType::Interval.display(&units::interval(every)))
             }
             "default_transaction_read_only" => if self.read_only { "on" } else { "off" }.into(),
+            "transaction_read_only" => {
+                if self.read_only != self.has_unusual_access || self.as_of.is_some() { "on" } else { "off" }.into()
+            }
             "timezone" => return Ok(("TimeZone".into(), self.zone_name.as_deref().unwrap_or("UTC").into())),
             "statement_timeout" => self.statement_timeout.map_or("0".into(), units::format_timeout),
+            "lock_timeout" => self.lock_timeout.map_or("0".into(), units::format_timeout),
+            "idle_in_transaction_session_timeout" => self.idle_in_transaction.map_or("0".into(), units::format_timeout),
             "search_path" => self.search_path.to_string(),
             "report_progress" => if self.report_progress { "on" } else { "off" }.into(),
             "application_name" => self.application_name.clone(),
             "client_min_messages" => MESSAGE_LEVELS[self.least_message].into(),
+            custom if let Some(value) = self.custom.get(custom) => value.clone(),
             _ => return fixed(&name).map(|(name, value, _)| (name.into(), value.into())),
         };
         Ok((name, value))
     }
 
-    /// Each setting's name, its value, and its purpose.
+    /// The name, the value and the purpose of each, in order. As in PostgreSQL, the session's own are left out.
     pub fn all(&self) -> Vec<(&'static str, String, &'static str)> {
-        let names = CHANGEABLE.split(' ').chain(FIXED.iter().map(|(name, ..)| *name));
-        names.filter_map(|name| Some((name, self.show(name).ok()?.1, ""))).collect()
+        let known = CHANGEABLE.iter().copied().chain(FIXED.iter().map(|(name, ..)| (*name, "It has no other value.")));
+        let mut all: Vec<_> = known.filter_map(|(name, about)| Some((name, self.show(name).ok()?.1, about))).collect();
+        all.sort_by_key(|(name, ..)| name.to_lowercase());
+        all
     }
 
     pub fn wants(&self, notice: &SqlError) -> bool {
@@ -150,7 +209,10 @@ impl Settings {
 }
 
 fn fixed(name: &str) -> Result<(&'static str, &'static str, &'static [&'static str])> {
-    let unknown = || SqlState::UNDEFINED_OBJECT.error(format!("unrecognized configuration parameter \"{name}\""));
+    let unknown = || match LACKING.split_whitespace().any(|start| name.to_lowercase().starts_with(start)) {
+        true => SqlError::unsupported(format!("the setting {name}")),
+        false => SqlState::UNDEFINED_OBJECT.error(format!("unrecognized configuration parameter \"{name}\"")),
+    };
     FIXED.iter().copied().find(|(known, ..)| known.eq_ignore_ascii_case(name)).ok_or_else(unknown)
 }
 

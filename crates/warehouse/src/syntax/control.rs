@@ -34,6 +34,9 @@ pub(crate) enum Control {
     Reset(Option<String>),
     Deallocate(Option<String>),
     DiscardAll,
+    DiscardTemporary,
+    /// A statement, by its tag, that can only undo or postpone what does not exist here.
+    Moot(&'static str),
 }
 
 pub(crate) enum SettingValue {
@@ -45,6 +48,10 @@ pub(crate) enum SettingValue {
 
 impl Words {
     pub(super) fn control(&mut self) -> Result<Option<Control>> {
+        if self.eat("set constraints all immediate") || self.eat("set constraints all deferred") {
+            // It concerns only constraints that are DEFERRABLE.
+            return Ok(Some(Control::Moot("SET CONSTRAINTS")));
+        }
         self.refuse(&[
             "commit prepared",
             "rollback prepared",
@@ -81,6 +88,17 @@ impl Words {
                 Control::Deallocate(if self.eat("all") { None } else { Some(self.label()?) })
             }
             () if self.eat("discard all") => Control::DiscardAll,
+            () if self.eat("discard temp") || self.eat("discard temporary") => Control::DiscardTemporary,
+            // No kept plan depends on statistics, and no session keeps values of a sequence.
+            () if self.eat("discard plans") => Control::Moot("DISCARD PLANS"),
+            () if self.eat("discard sequences") => Control::Moot("DISCARD SEQUENCES"),
+            // LISTEN is refused, so no session has a channel to leave.
+            () if self.eat("unlisten") => {
+                if !self.eat_token(&Token::Mul) {
+                    self.label()?;
+                }
+                Control::Moot("UNLISTEN")
+            }
             () => return Ok(None),
         }))
     }
@@ -108,8 +126,10 @@ impl Words {
         let local = self.eat("local");
         self.skip_one_of(&["session"]);
         let is_zone = self.is_next("time zone");
-        let name = self.setting_name()?;
-        if !is_zone && !self.eat("to") {
+        let keywords = [("names", "client_encoding"), ("schema", "search_path")];
+        let keyword = keywords.into_iter().find(|(word, _)| self.eat(word));
+        let name = keyword.map_or_else(|| self.setting_name(), |(_, name)| Ok(name.into()))?;
+        if !is_zone && keyword.is_none() && !self.eat("to") {
             self.expect_token(&Token::Eq)?;
         }
         if self.eat("default") || (is_zone && self.eat("local")) {

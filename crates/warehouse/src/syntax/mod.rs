@@ -6,6 +6,7 @@
 
 pub(crate) mod build;
 pub(crate) mod columns;
+mod configure;
 mod control;
 mod define;
 mod element;
@@ -24,6 +25,7 @@ use tricklehouse_query::sqlparser::ast::{Expr, Query};
 use tricklehouse_query::sqlparser::tokenizer::Token;
 use tricklehouse_types::{Result, SqlError};
 
+pub(crate) use configure::Selected;
 pub(crate) use control::{Control, SettingValue};
 pub(crate) use define::{Alteration, CreateTable, Define};
 pub(crate) use element::{ColumnSpec, Constraint, IdentitySpec, Like, Rule};
@@ -61,6 +63,9 @@ pub(crate) enum Command {
     Checkpoint,
     Verify,
     Show(String),
+    ShowAll,
+    /// A select list that calls `set_config`, with the name of each column.
+    Configure(Vec<(String, Selected)>),
     ShowCreateTable(Name),
     ShowCreateSource(String),
     Control(Control),
@@ -73,7 +78,7 @@ pub(crate) type TableOption = (String, Expr);
 
 /// Statements of PostgreSQL, or of Tricklehouse to come, that are refused by name rather than as bad syntax.
 const UNSUPPORTED: &str = "alter call cluster create do drop erase grant import listen load lock notify reassign \
-    refresh reindex revoke table unlisten";
+    refresh reindex revoke table";
 
 impl Statement {
     /// Every statement of `sql`, which may have none.
@@ -114,7 +119,7 @@ impl Words {
             return Ok(named);
         }
         Ok(match () {
-            () if self.starts_query() => Command::Query(self.query()?),
+            () if self.starts_query() => configure::command(self.query()?),
             () if self.eat("copy") => Command::Copy(Box::new(self.copy()?)),
             () if self.eat("explain") => self.explain()?,
             () if self.eat("pack") => Command::Pack(self.tables_if_any()?),
@@ -127,6 +132,7 @@ impl Words {
             }
             () if self.eat("show create source") => Command::ShowCreateSource(self.label()?),
             () if self.eat("wait for source") => Command::WaitForSource(self.label()?),
+            () if self.eat("show all") => Command::ShowAll,
             () if self.eat("show") => Command::Show(self.setting_name()?),
             () if ["create", "alter", "drop"].iter().any(|verb| self.is_next(verb)) => {
                 let count = if self.is_next("create or replace") { 4 } else { 2 };

@@ -11,7 +11,11 @@ use super::{Command, Statement, Words};
 pub(crate) enum Named {
     Prepare(Vec<Option<SqlType>>, Statement),
     Execute(Vec<Expr>),
-    Declare(Statement),
+    /// A cursor that `is_held` outlives its transaction.
+    Declare {
+        query: Statement,
+        is_held: bool,
+    },
     /// With `MOVE` the rows are only counted.
     Fetch {
         rows: usize,
@@ -19,6 +23,16 @@ pub(crate) enum Named {
     },
     Close,
     CloseAll,
+}
+
+impl Statement {
+    /// The cursor's name and the number of rows, if it is a `MOVE`.
+    pub fn as_move(&self) -> Option<(&str, usize)> {
+        match &*self.0 {
+            Command::Named(name, Named::Fetch { rows, is_move: true }) => Some((name, *rows)),
+            _ => None,
+        }
+    }
 }
 
 impl Words {
@@ -50,11 +64,11 @@ impl Words {
     /// Every cursor is insensitive: it reads the tables as they were when it was declared.
     fn declare(&mut self) -> Result<Named> {
         while ["asensitive", "insensitive", "no scroll"].iter().any(|usual| self.eat(usual)) {}
-        self.refuse(&["binary", "scroll", "cursor with hold"])?;
+        self.refuse(&["binary", "scroll"])?;
         self.expect("cursor")?;
-        self.skip_one_of(&["without hold"]);
+        let is_held = !self.eat("without hold") && self.eat("with hold");
         self.expect("for")?;
-        Ok(Named::Declare(Statement(Arc::new(Command::Query(self.query()?)))))
+        Ok(Named::Declare { query: Statement(Arc::new(Command::Query(self.query()?))), is_held })
     }
 
     fn fetch(&mut self, is_move: bool) -> Result<(String, Named)> {

@@ -1,4 +1,6 @@
-//! Stock clients: `psql`, `pgbench` and `tokio-postgres`.
+//! Stock clients: `psql`, `pgbench` and `tokio-postgres`, and those of other languages in [`programs`].
+
+mod programs;
 
 use std::time::{Duration, SystemTime};
 
@@ -22,6 +24,27 @@ fn psql_runs_a_script_with_copy_in_both_directions() {
     let printed = psql(&served.url()).feed(script).succeeded();
     assert_eq!(printed, "CREATE TABLE\nCOPY 2\nCOPY 2\n6.75\n1,a  ,1.50\n2,b  ,2.25\n3,c  ,3.00\n");
     psql(&served.url()).args(["-c", "INSERT INTO t VALUES (1)"]).run().failed_with("Key (id)=(1) already exists");
+}
+
+#[test]
+fn psql_copies_files_of_its_own_in_each_format() {
+    let (served, folder) = (Served::start(), tempfile::TempDir::new().unwrap());
+    let mut script = String::from("CREATE TABLE t AS SELECT E'a,\"\n' AS note, ARRAY[1, NULL] AS sizes;\n");
+    for format in ["text", "csv", "binary"] {
+        script += &format!("\\copy t TO '{format}' (FORMAT {format})\n\\copy t FROM '{format}' (FORMAT {format})\n");
+    }
+    script += "SELECT count(*), * FROM t GROUP BY 2, 3";
+    let printed = psql(&served.url()).current_dir(folder.path()).arg("--quiet").feed(&script).succeeded();
+    assert_eq!(printed, "8|a,\"\n|{1,NULL}\n");
+}
+
+#[test]
+fn show_all_lists_each_setting_with_its_present_value() {
+    let served = Served::start();
+    let printed = psql(&served.url()).feed("SET TIME ZONE 'Asia/Tokyo'; SHOW ALL").succeeded();
+    for start in ["as_of||", "server_version_num|180000|", "TimeZone|Asia/Tokyo|", "transaction_read_only|off|"] {
+        assert!(printed.lines().any(|line| line.starts_with(start)), "no {start} in {printed}");
+    }
 }
 
 #[tokio::test]
