@@ -66,3 +66,25 @@ fn psycopg() {
 fn node_postgres() {
     passes_on_both(clean("node").env("NODE_PATH", installed("node_modules")).arg(sources().join("node/pg.test.js")));
 }
+
+#[test]
+fn asyncpg() {
+    passes_on_both(&mut python("asyncpg_tests"));
+}
+
+#[test]
+fn sqlalchemy_and_pandas() {
+    passes_on_both(&mut python("sqlalchemy_tests"));
+}
+
+#[test]
+fn dbt_postgres() {
+    passes_on_both(&mut python("dbt_tests"));
+}
+
+#[test]
+fn pgjdbc() {
+    let mut java = clean("java");
+    java.args(["-XX:TieredStopAtLevel=1", "--class-path"]).arg(installed("postgresql.jar"));
+    passes_on_both(java.arg(sources().join("java/Jdbc.java")));
+}
