@@ -5,7 +5,7 @@ use std::sync::Arc;
 use datafusion::catalog::TableProvider;
 use datafusion::common::ScalarValue;
 use datafusion::sql::sqlparser::ast;
-use tricklehouse_types::{Result, SqlType, Value, Zone};
+use tricklehouse_types::{Result, SqlError, SqlType, Value, Zone};
 
 pub const DEFAULT_SCHEMA: &str = "public";
 
@@ -29,6 +29,11 @@ pub trait Catalog: Send + Sync {
     /// The view of this name. It is asked for before the table.
     fn view(&self, _schema: Option<&str>, _name: &str) -> Result<Option<View>> {
         Ok(None)
+    }
+
+    /// The columns of that table or view that may not be read, each with the error for trying.
+    fn hidden_columns(&self, _schema: Option<&str>, _name: &str) -> Result<Vec<(String, SqlError)>> {
+        Ok(Vec::new())
     }
 
     /// For `current_setting`. The name is in lower case.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ColumnId, CounterId, TableName};
+use crate::{ColumnId, CounterId, RoleDef, TableName, TokenDef};
 
 /// Whatever has a name among the tables is one, so that it is created, renamed and remembered in the same way.
 #[derive(Clone, Default, PartialEq, Debug, Serialize, Deserialize)]
@@ -13,6 +13,10 @@ pub enum Kind {
     View(ViewDef),
     /// Its name is empty, and it has no columns.
     Schema,
+    /// This and the next two have no columns either, and are in schemas that no statement can name.
+    Database,
+    Role(RoleDef),
+    Token(TokenDef),
 }
 
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]

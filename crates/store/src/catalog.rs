@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tricklehouse_types::{SqlType, Value};
 
 use crate::codec::row;
-use crate::{Check, ColumnId, ForeignKey, Identity, Index, Kind, OnConflict, Result};
+use crate::{Check, ColumnId, ForeignKey, Grant, Identity, Index, Kind, OnConflict, Result, Rights, TableId};
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Debug, Serialize, Deserialize)]
 pub struct TableName {
@@ -44,6 +44,7 @@ pub struct Column {
     /// It takes the place of a default.
     pub identity: Option<Identity>,
     pub comment: Option<String>,
+    pub grants: Vec<Grant>,
     pub(crate) dropped: bool,
     /// The value, as a row field, of rows that were written before the column was added.
     missing: Vec<u8>,
@@ -51,7 +52,7 @@ pub struct Column {
 
 impl Column {
     fn new(id: ColumnId, name: String, sql_type: SqlType) -> Self {
-        let (default, identity, comment) = Default::default();
+        let (default, identity, comment, grants) = Default::default();
         Self {
             id,
             name,
@@ -60,6 +61,7 @@ impl Column {
             default,
             identity,
             comment,
+            grants,
             dropped: false,
             missing: row::NULL_FIELD.to_vec(),
         }
@@ -102,6 +104,7 @@ impl Default for PackLimits {
 pub struct TableDef {
     pub name: TableName,
     pub kind: Kind,
+    pub rights: Rights,
     pub comment: Option<String>,
     /// Every column that the table ever had, by id.
     pub(crate) slots: Vec<Column>,
@@ -128,6 +131,7 @@ impl TableDef {
         Self {
             name,
             kind: Kind::Table,
+            rights: Rights::default(),
             comment: None,
             indexes: Vec::new(),
             checks: Vec::new(),
@@ -173,6 +177,7 @@ impl TableDef {
 
     pub fn drop_column(&mut self, id: ColumnId) {
         self.column_mut(id).dropped = true;
+        self.column_mut(id).grants.clear();
         self.cluster_by.retain(|kept| *kept != id);
         self.additive.retain(|kept| *kept != id);
         self.indexes.retain(|index| !index.columns.contains(&id));
@@ -229,6 +234,14 @@ impl TableDef {
         (self.indexes, self.comment) = (old.indexes.iter().filter_map(kept).collect(), old.comment.clone());
         for column in &mut self.slots {
             column.comment = old.column_named(&column.name).and_then(|old| old.comment.clone());
+        }
+    }
+
+    /// Takes over the owner and the grants of the table that this one replaces.
+    pub fn keep_rights(&mut self, old_id: TableId, old: &Self) {
+        self.rights = Rights { origin: old.rights.origin.or(Some(old_id)), ..old.rights.clone() };
+        for column in &mut self.slots {
+            column.grants = old.column_named(&column.name).map(|old| old.grants.clone()).unwrap_or_default();
         }
     }
 

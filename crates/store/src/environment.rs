@@ -41,6 +41,10 @@ impl Environment {
         self.next_stamp.fetch_add(1, Relaxed)
     }
 
+    pub fn last_table_id(&self) -> TableId {
+        TableId(self.next_table.load(Relaxed) - 1)
+    }
+
     pub fn note_table_id(&self, id: TableId) {
         self.next_table.fetch_max(id.0 + 1, Relaxed);
     }

@@ -11,7 +11,7 @@ use crate::commit::{CommitRecord, DefChange, Record, TableChange};
 use crate::environment::Environment;
 use crate::read::Timeline;
 use crate::table::Table;
-use crate::{CommitId, Error, Result, TableId, TableName, TableView, Timestamp};
+use crate::{CommitId, Error, Result, TableDef, TableId, TableName, TableView, Timestamp};
 
 const DEFAULT_WINDOW: Duration = Duration::from_secs(7 * 86_400);
 
@@ -75,6 +75,11 @@ impl Snapshot {
     pub fn table(&self, id: TableId) -> Option<TableView> {
         let table = self.tables.get(&id)?;
         Some(TableView::new(Arc::clone(table), Arc::clone(table.def_at(self.commit())?), self.as_of))
+    }
+
+    /// The newest definition of a table, even if it has been dropped, for as long as time travel reaches it.
+    pub fn last_def(&self, id: TableId) -> Option<&Arc<TableDef>> {
+        self.tables.get(&id).map(|table| table.def())
     }
 
     /// Every table, by name.

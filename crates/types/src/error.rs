@@ -11,6 +11,8 @@ pub struct SqlState(&'static str);
 
 impl SqlState {
     pub const WARNING: Self = Self("01000");
+    pub const PRIVILEGE_NOT_REVOKED: Self = Self("01006");
+    pub const PRIVILEGE_NOT_GRANTED: Self = Self("01007");
     pub const SUCCESSFUL_COMPLETION: Self = Self("00000");
     /// Ours: a notice that takes the place of the last one like it.
     pub const PROGRESS: Self = Self("00P01");
@@ -18,6 +20,7 @@ impl SqlState {
     pub const TRANSACTION_RESOLUTION_UNKNOWN: Self = Self("08007");
     pub const PROTOCOL_VIOLATION: Self = Self("08P01");
     pub const FEATURE_NOT_SUPPORTED: Self = Self("0A000");
+    pub const INVALID_GRANT_OPERATION: Self = Self("0LP01");
     pub const CARDINALITY_VIOLATION: Self = Self("21000");
     pub const DATA_EXCEPTION: Self = Self("22000");
     pub const STRING_DATA_RIGHT_TRUNCATION: Self = Self("22001");
@@ -165,6 +168,11 @@ impl SqlError {
     /// Adds the facts, such as the key that was repeated.
     pub fn with_detail(mut self, detail: impl Into<String>) -> Self {
         self.0.detail = Some(detail.into());
+        self
+    }
+
+    pub fn without_detail(mut self) -> Self {
+        self.0.detail = None;
         self
     }
 

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tricklehouse_query::{self as query, Catalog, Function, NamedArgument, ScalarValue, TableProvider, View};
 use tricklehouse_store::{
-    Binding, Column, ColumnId, CommitId, Kind, Snapshot, Store, TableDef, TableId, TableName, Transaction,
+    Binding, Column, ColumnId, CommitId, Kind, Privileges, RoleId, Snapshot, Store, TableDef, TableId, TableName,
+    Transaction,
 };
-use tricklehouse_types::{Result, SqlState, Zone};
+use tricklehouse_types::{Result, SqlError, SqlState, Zone};
 
+use crate::access::{Authority, Need};
 use crate::names::{Actor, PUBLIC, no_such_table};
 use crate::syntax::{Name, tree};
 use crate::warehouse::Shared;
@@ -18,6 +20,7 @@ use crate::{Canceller, pg_catalog, read_file, system};
 /// spell it, nor the next, under which a table is read without regard to a view's bindings.
 const WITH_ROW_IDS: &str = "\0rows ";
 const UNBOUND: &str = "\0unbound ";
+const READING: Need = Need::SomeColumn(Privileges::SELECT);
 pub(crate) const ROW_ID: &str = "_row";
 
 pub(crate) fn with_row_ids(schema: &str) -> String {
@@ -81,12 +84,23 @@ pub(crate) enum Naming {
     /// The same, and what was found is noted, for a view that is being made.
     Noted(Arc<Mutex<Vec<Binding>>>),
     /// By the bindings of this view.
-    View(Arc<TableDef>),
+    /// It is read with the rights of its owner.
+    View(Arc<TableDef>, RoleId),
 }
 
 impl Tables {
-    /// The table or view, and the binding that led to it.
-    fn resolve(&self, schema: Option<&str>, name: &str) -> Result<(TableId, Option<&Binding>)> {
+    fn authority(&self) -> Result<Authority<'_>> {
+        let own = self.actor.authority(&self.transaction)?;
+        Ok(match self.naming {
+            _ if self.actor.is_unchecked => Authority::of(own.today, RoleId::ADMIN),
+            Naming::View(_, owner) => Authority::of(own.today, owner),
+            _ => own,
+        })
+    }
+
+    /// The table or view, and the binding that led to it. The names that no text can spell come from statements that
+    /// have been checked.
+    fn resolve(&self, schema: Option<&str>, name: &str, need: Need) -> Result<(TableId, Option<&Binding>)> {
         let named = |table: &TableName| {
             let missing = || no_such_table(&Name { schema: Some(table.schema.clone()), name: table.name.clone() });
             self.transaction.table_id(table).ok_or_else(missing)
@@ -96,13 +110,14 @@ impl Tables {
         }
         let written = Name { schema: schema.map(String::from), name: name.into() };
         let is_for_it = |it: &Binding| it.written_schema == written.schema && it.written_name == name;
-        if let Naming::View(view) = &self.naming
+        if let Naming::View(view, _) = &self.naming
             && let Kind::View(view) = &view.kind
         {
             let binding = view.bindings.iter().find(|it| is_for_it(it)).ok_or_else(|| no_such_table(&written))?;
-            return Ok((named(&binding.table)?, Some(binding)));
+            let id = named(&binding.table)?;
+            return self.authority()?.on(id)?.require(need).map(|()| (id, Some(binding)));
         }
-        let id = self.actor.resolve(&self.transaction, &written)?;
+        let id = self.actor.resolve(&self.transaction, &written, need)?;
         if let Naming::Noted(noted) = &self.naming {
             let (def, mut noted) = (self.transaction.def(id)?, noted.lock());
             if !noted.iter().any(is_for_it) {
@@ -115,7 +130,7 @@ impl Tables {
     }
 
     fn resolve_table(&self, name: &Name) -> Result<TableId> {
-        let (id, _) = self.resolve(name.schema.as_deref(), &name.name)?;
+        let (id, _) = self.resolve(name.schema.as_deref(), &name.name, Need::Whole(Privileges::SELECT))?;
         crate::names::check_is_table(self.transaction.def(id)?).map(|()| id)
     }
 }
@@ -128,12 +143,13 @@ impl Catalog for Tables {
     fn table(&self, schema: Option<&str>, name: &str) -> Result<Arc<dyn TableProvider>> {
         if schema == Some(system::SCHEMA) {
             let missing = || no_such_table(&Name { schema: schema.map(String::from), name: name.into() });
-            return system::table(&self.shared, &self.transaction, name)?.ok_or_else(missing);
+            return system::table(&self.shared, &self.authority()?, &self.actor.temporary_schema, name)?
+                .ok_or_else(missing);
         }
         if let Some(table) = pg_catalog::table(self, schema, name)? {
             return Ok(table);
         }
-        let view = self.transaction.table(self.resolve(schema, name)?.0)?;
+        let view = self.transaction.table(self.resolve(schema, name, READING)?.0)?;
         let with_row_ids = schema.is_some_and(|schema| schema.starts_with(WITH_ROW_IDS));
         Ok(if with_row_ids { query::table_with_row_ids(view) } else { query::table(view) })
     }
@@ -142,7 +158,7 @@ impl Catalog for Tables {
         if schema == Some(system::SCHEMA) || pg_catalog::schema_of(self, schema, name).is_some() {
             return Ok(None);
         }
-        let (id, binding) = self.resolve(schema, name)?;
+        let (id, binding) = self.resolve(schema, name, READING)?;
         let def = self.transaction.def(id)?;
         let is_as_bound = |bound: &&Binding| {
             bound.columns.iter().map(|(then, now)| (then, now)).eq(def.columns().map(|it| (&it.name, &it.name)))
@@ -155,13 +171,36 @@ impl Catalog for Tables {
             return Ok(Some(View { query, columns, catalog: Arc::new(self.clone()) }));
         }
         let Kind::View(view) = &def.kind else { return Ok(None) };
-        let catalog = Arc::new(Self { naming: Naming::View(Arc::clone(def)), ..self.clone() });
+        let owner = self.authority()?.today.def(id).unwrap_or(def).rights.owner;
+        let catalog = Arc::new(Self { naming: Naming::View(Arc::clone(def), owner), ..self.clone() });
         let columns = def.columns().map(|column| column.name.clone()).collect();
         Ok(Some(View { query: tree::query(&view.query)?, columns, catalog }))
     }
 
+    fn hidden_columns(&self, schema: Option<&str>, name: &str) -> Result<Vec<(String, SqlError)>> {
+        let authority = self.authority()?;
+        if authority.is_superuser
+            || schema.is_some_and(|schema| schema == system::SCHEMA || schema.starts_with('\0'))
+            || pg_catalog::schema_of(self, schema, name).is_some()
+        {
+            return Ok(Vec::new());
+        }
+        let (id, binding) = self.resolve(schema, name, READING)?;
+        let (permit, def) = (authority.on(id)?, self.transaction.def(id)?);
+        let hidden = def.columns().filter(|column| !permit.on_column(column.id).has(Privileges::SELECT));
+        let known_as = |column: &Column| match binding {
+            Some(binding) => binding.columns.iter().find(|(_, now)| *now == column.name).map(|(then, _)| then.clone()),
+            None => Some(column.name.clone()),
+        };
+        Ok(hidden
+            .filter_map(|column| Some((known_as(column)?, permit.column_refusal(Privileges::SELECT, column))))
+            .collect())
+    }
+
     fn schema_of(&self, written: Option<&str>, table: &str) -> String {
-        let found = || Some(self.transaction.def(self.resolve(None, table).ok()?.0).ok()?.name.schema.clone());
+        let found = || {
+            Some(self.transaction.def(self.resolve(None, table, Need::Definition).ok()?.0).ok()?.name.schema.clone())
+        };
         let written = written.map(|schema| schema.strip_prefix(WITH_ROW_IDS).unwrap_or(schema).to_owned());
         written
             .or_else(|| pg_catalog::schema_of(self, None, table).map(String::from))
@@ -194,7 +233,10 @@ impl Catalog for Tables {
         let usage = |form: &str| SqlState::UNDEFINED_FUNCTION.error(format!("{name} is called as {name}({form})"));
         let table_name = |argument: &ScalarValue| argument.try_as_str().flatten().map(Name::parse).transpose();
         match (name, arguments) {
-            ("read_file", _) => read_file::table(arguments, named, self.zone, &self.canceller).map(Some),
+            ("read_file", _) => {
+                self.authority()?.require_superuser("read the server's files")?;
+                read_file::table(arguments, named, self.zone, &self.canceller).map(Some)
+            }
             _ if !named.is_empty() => Ok(None),
             ("recent", [table]) if let Some(table) = table_name(table)? => {
                 Ok(Some(query::recent(self.transaction.table(self.resolve_table(&table)?)?)))

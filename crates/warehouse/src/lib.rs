@@ -13,6 +13,7 @@
 //! - A write that returned is durable, and is visible to every statement that starts afterwards.
 //! - A statement that fails changes nothing.
 
+mod access;
 mod activity;
 mod catalog;
 mod copy;
@@ -36,6 +37,7 @@ mod upload;
 mod warehouse;
 mod write;
 
+pub use access::{ADMIN, Verifier};
 pub use copy::{CopyIn, CopyOut};
 pub use outcome::{Outcome, ResultColumn, Rows, Tag};
 pub use parameters::Encoded;

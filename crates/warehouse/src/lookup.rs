@@ -6,9 +6,10 @@
 use std::sync::Arc;
 
 use tricklehouse_query::sqlparser::ast::{BinaryOperator, Expr, Query};
-use tricklehouse_store::{RowId, TableDef, TableId, TableView, Transaction};
+use tricklehouse_store::{Privileges, RowId, TableDef, TableId, TableView, Transaction};
 use tricklehouse_types::{Result, SqlType, Value};
 
+use crate::access::Need;
 use crate::formula::{self, Formula, literal};
 use crate::planner::{Context, Planner, missing_parameter};
 use crate::syntax::tree;
@@ -103,7 +104,8 @@ impl KeySelect {
     /// `None` leaves the query, and any error in it, to the query engine.
     pub fn plan(planner: &mut Planner<'_>, query: &Query) -> Option<Self> {
         let select = tree::as_bare_select(query).filter(|select| !crate::pg_catalog::has_name(&select.table.name))?;
-        let table = planner.context.user.resolve_table(planner.transaction, &select.table).ok()?;
+        let need = Need::Whole(Privileges::SELECT);
+        let table = planner.context.user.resolve_table(planner.transaction, &select.table, need).ok()?;
         let def = Arc::clone(planner.transaction.def(table).ok()?);
         let filter = KeyFilter::plan(planner, &def, &select.alias, select.filter).ok()??;
         let (output, columns) =

@@ -1,14 +1,16 @@
 //! What names mean to one session. Every statement finds its tables here.
 //!
 //! - A name without a schema is sought among the session's temporary tables, and then along its `search_path`.
+//! - Nobody gets a table without saying what for, and that is where grants are checked.
 //! - A schema is a table with an empty name, apart from `public` and those of sources, which need none.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use tricklehouse_query::DEFAULT_SCHEMA;
-use tricklehouse_store::{Kind, TableDef, TableId, TableName, Transaction};
+use tricklehouse_store::{Kind, RoleId, Store, TableDef, TableId, TableName, Transaction};
 use tricklehouse_types::{Result, SqlError, SqlState};
 
+use crate::access::{Authority, Need, Permit, Today};
 use crate::syntax::Name;
 use crate::{source, system};
 
@@ -19,18 +21,35 @@ pub(crate) const TEMPORARY: &str = "pg_temp";
 /// Whom a statement runs for.
 #[derive(Clone)]
 pub(crate) struct Actor {
+    /// `current_user`.
     pub name: Arc<str>,
+    /// The session's own role, if there was one of its name.
+    pub login: Option<RoleId>,
+    pub store: Weak<Store>,
+    /// It only asks what columns a view has, and reads no row.
+    pub is_unchecked: bool,
     pub search_path: Arc<[String]>,
     pub temporary_schema: Arc<str>,
     pub settings: Arc<crate::session::Settings>,
 }
 
 impl Actor {
-    /// The schemas of the search path that exist.
+    /// What the current role may do now.
+    pub fn authority<'a>(&self, transaction: &'a Transaction) -> Result<Authority<'a>> {
+        let latest = self.store.upgrade().ok_or(tricklehouse_store::Error::Closed)?.snapshot();
+        let unknown =
+            || SqlState::INVALID_AUTHORIZATION_SPECIFICATION.error(format!("role \"{}\" does not exist", self.name));
+        let own = Authority::of(Today { own: transaction, latest }, self.login.ok_or_else(unknown)?);
+        let Some(name) = &self.settings.role else { return Ok(own) };
+        let role = own.today.role_named(name)?;
+        own.require_becoming(&role).map(|()| Authority::of(own.today, role.id))
+    }
+
+    /// The schemas of the search path that exist, and that it may use.
     pub fn schemas(&self, transaction: &Transaction) -> Result<Vec<String>> {
-        let mut schemas = Vec::new();
+        let (mut schemas, authority) = (Vec::new(), self.authority(transaction)?);
         for schema in self.path() {
-            if schema_exists(transaction, schema)? {
+            if schema_exists(transaction, schema)? && authority.may_use(schema) {
                 schemas.push(schema.to_owned());
             }
         }
@@ -51,33 +70,49 @@ impl Actor {
         }
     }
 
-    /// A table or a view.
+    /// A table or a view, of which the caller must check what it may do with it.
     pub fn find(&self, transaction: &Transaction, name: &Name) -> Result<Option<TableId>> {
         if name.schema.as_deref() == Some(system::SCHEMA) {
             return Err(in_system_schema(name));
         }
-        let mut places = self.places(name).into_iter().filter(|_| !name.name.is_empty());
-        Ok(places.find_map(|schema| transaction.table_id(&TableName::new(schema, &name.name))))
+        let authority = self.authority(transaction)?;
+        for schema in self.places(name).into_iter().filter(|_| !name.name.is_empty()) {
+            if authority.may_use(schema) {
+                if let Some(id) = transaction.table_id(&TableName::new(schema, &name.name)) {
+                    return Ok(Some(id));
+                }
+            } else if name.schema.is_some() && schema_exists(transaction, schema)? {
+                return Err(authority.on_schema(schema).refusal());
+            }
+        }
+        Ok(None)
     }
 
-    pub fn resolve(&self, transaction: &Transaction, name: &Name) -> Result<TableId> {
-        self.find(transaction, name)?.ok_or_else(|| source::explain_absence(transaction, name, no_such_table(name)))
+    pub fn resolve(&self, transaction: &Transaction, name: &Name, need: Need) -> Result<TableId> {
+        self.resolve_with_permit(transaction, name, need).map(|(id, _)| id)
+    }
+
+    fn resolve_with_permit(&self, transaction: &Transaction, name: &Name, need: Need) -> Result<(TableId, Permit)> {
+        let missing = || source::explain_absence(transaction, name, no_such_table(name));
+        let id = self.find(transaction, name)?.ok_or_else(missing)?;
+        let permit = self.authority(transaction)?.on(id)?;
+        permit.require(need).map(|()| (id, permit))
     }
 
     /// A table, and not a view.
-    pub fn resolve_table(&self, transaction: &Transaction, name: &Name) -> Result<TableId> {
-        let table = self.resolve(transaction, name)?;
+    pub fn resolve_table(&self, transaction: &Transaction, name: &Name, need: Need) -> Result<TableId> {
+        let table = self.resolve(transaction, name, need)?;
         check_is_table(transaction.def(table)?).map(|()| table)
     }
 
     /// For a statement that changes the table's rows.
-    pub fn resolve_to_write(&self, transaction: &Transaction, name: &Name) -> Result<TableId> {
-        let table = self.resolve(transaction, name)?;
+    pub fn resolve_to_write(&self, transaction: &Transaction, name: &Name, need: Need) -> Result<(TableId, Permit)> {
+        let (table, permit) = self.resolve_with_permit(transaction, name, need)?;
         let def = transaction.def(table)?;
         if def.kind != Kind::Table {
             return Err(SqlError::unsupported(format!("writing through the view \"{name}\"")));
         }
-        check_not_mirrored(transaction, &def.name).map(|()| table)
+        check_not_mirrored(transaction, &def.name).map(|()| (table, permit))
     }
 
     /// The full name of a table or a view that is being created.

@@ -1,12 +1,15 @@
 //! The schema `system`: what the warehouse knows of itself, as of the reader's own snapshot.
+//!
+//! A role sees rows only about the tables that it has some privilege on, and no other session's temporary ones.
 
 use std::sync::Arc;
 
 use tricklehouse_query::{self as query, TableProvider, memory_table};
-use tricklehouse_store::{ColumnId, Part, Selection, TableView, Transaction};
+use tricklehouse_store::{ColumnId, Part, Selection, TableView};
 use tricklehouse_types::SqlType::{self, BigInt, Interval, Text};
 use tricklehouse_types::{Result, Value};
 
+use crate::access::{self, Authority};
 use crate::outcome::batch_of_values;
 use crate::warehouse::Shared;
 use crate::{ResultColumn, names, source, units};
@@ -47,17 +50,27 @@ const PARTS: &[(&str, SqlType)] = &[
     ("last_commit", BigInt),
 ];
 
-pub(crate) fn table(shared: &Shared, transaction: &Transaction, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
+pub(crate) fn table(
+    shared: &Shared,
+    authority: &Authority<'_>,
+    own_temporary: &str,
+    name: &str,
+) -> Result<Option<Arc<dyn TableProvider>>> {
+    let transaction = authority.today.own;
     let (columns, describe): (_, Describe) = match name {
         "activity" => return crate::activity::table(shared).map(Some),
         "commits" => return Ok(Some(query::table(transaction.snapshot().timeline().table().clone()))),
         "tables" => (TABLES, |view| Ok(vec![table_row(view)?])),
         "parts" => (PARTS, |view| Ok(view.all_parts().iter().map(|part| part_row(view, part)).collect())),
-        _ => return source::system_table(shared, transaction, name),
+        _ if let Some(table) = access::system_table(authority, name)? => return Ok(Some(table)),
+        _ => return source::system_table(shared, authority, name),
     };
     let mut rows = Vec::new();
     for id in names::user_tables(transaction) {
-        rows.extend(describe(&transaction.table(id)?)?);
+        let schema = &transaction.def(id)?.name.schema;
+        if (schema == own_temporary || !schema.starts_with(names::TEMPORARY)) && authority.on(id)?.is_concerned() {
+            rows.extend(describe(&transaction.table(id)?)?);
+        }
     }
     of_rows(columns, &rows).map(Some)
 }

@@ -1,4 +1,4 @@
-//! An open data folder: the store, the query engine, the sources, and the logins.
+//! An open data folder: the store, the query engine, and the sources.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -6,14 +6,14 @@ use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use tricklehouse_query::{Engine, memory_pool};
-use tricklehouse_store::{CommitId, LocalDisk, OnConflict, Store, TableDef, TableName, Transaction};
-use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value};
+use tricklehouse_store::{CommitId, LocalDisk, Store, Transaction};
+use tricklehouse_types::{Result, SqlError, SqlState};
 
 use crate::activity::Activity;
 use crate::source::Sources;
 use crate::turns::Turns;
 use crate::units::format_size;
-use crate::{Session, Verification, system};
+use crate::{Session, Verification};
 
 /// Below this the process itself leaves too little for data.
 const MIN_MEMORY_BYTES: usize = 64 << 20;
@@ -42,7 +42,7 @@ impl Options {
 
 /// A handle to an open warehouse. Clones share it, and it closes when the last clone and session are dropped.
 #[derive(Clone)]
-pub struct Warehouse(Arc<Shared>);
+pub struct Warehouse(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
     /// First, so that they have stopped when the store is dropped.
@@ -94,7 +94,8 @@ impl Warehouse {
         })))
     }
 
-    /// A new session, in which `current_user` is `user`. Whoever can open the folder needs no password.
+    /// A new session with the rights of the role `user`, such as [`ADMIN`](crate::ADMIN). Whoever can open the folder
+    /// needs no password.
     pub fn session(&self, user: &str) -> Session {
         Session::new(Arc::clone(&self.0), user)
     }
@@ -102,30 +103,6 @@ impl Warehouse {
     /// The runtime on which queries run.
     pub fn query_threads(&self) -> tokio::runtime::Handle {
         self.0.engine.threads().clone()
-    }
-
-    /// What [`Warehouse::set_verifier`] last stored for `user`.
-    pub fn verifier(&self, user: &str) -> Result<Option<String>> {
-        let snapshot = self.0.store.snapshot();
-        let Some(logins) = snapshot.table_id(&logins()).and_then(|id| snapshot.table(id)) else { return Ok(None) };
-        let Some(row) = logins.find(&[user.into()])? else { return Ok(None) };
-        Ok(logins.row(row)?.last().map(|verifier| SqlType::Text.display(verifier)))
-    }
-
-    /// Durably stores the text with which a server checks `user`'s password. SQL cannot read it.
-    pub async fn set_verifier(&self, user: &str, verifier: &str) -> Result<()> {
-        let mut transaction = self.0.store.begin();
-        let table = match transaction.table_id(&logins()) {
-            Some(table) => table,
-            None => {
-                let mut def = TableDef::new(logins());
-                def.key = vec![def.add_column("name", SqlType::Text).id];
-                def.add_column("verifier", SqlType::Text);
-                transaction.create_table(def)?
-            }
-        };
-        transaction.insert_row(table, &[Value::from(user), Value::from(verifier)], &OnConflict::Replace)?;
-        self.0.commit(transaction, false).await.map(drop)
     }
 
     /// Frees the space of the [`UploadKey`](crate::UploadKey)s that are older than `window`. Blocks.
@@ -146,10 +123,6 @@ impl Warehouse {
         let options = Options { memory_bytes: 512 << 20, ..Options::default() };
         Ok(Store::verify_closed(Arc::new(LocalDisk::open(folder.as_ref())?), options.for_store()))
     }
-}
-
-fn logins() -> TableName {
-    TableName::new(system::SCHEMA, "logins")
 }
 
 impl Shared {

@@ -1,4 +1,4 @@
-//! Takes passwords out of text that may hold a connection string.
+//! Takes passwords out of text that may hold a connection string, or a statement that sets one.
 
 const HIDDEN: &str = "***";
 
@@ -15,6 +15,13 @@ pub fn hide_passwords(text: &str) -> String {
     if let Some(parameter) = ["?password=", "&password=", " password="].iter().filter_map(|key| text.find(key)).min() {
         text.replace_range(parameter + "?password=".len().., HIDDEN);
     }
+    let lower = text.to_ascii_lowercase();
+    let mut ends = lower.match_indices("password").map(|(start, word)| start + word.len());
+    if let Some(end) =
+        ends.find(|end| ["'", "e'", "$"].iter().any(|quote| lower[*end..].trim_start().starts_with(quote)))
+    {
+        text.replace_range(end.., &format!(" {HIDDEN}"));
+    }
     text
 }
 
@@ -29,6 +36,8 @@ mod tests {
             ("near \"'postgres://ann:a@b/c d@db/shop'\"", "near \"'postgres://ann:***@db/shop'\""),
             ("postgres://db/shop?user=ann&password=a&b", "postgres://db/shop?user=ann&password=***"),
             ("host=db password='a b'", "host=db password=***"),
+            ("ALTER USER ann Password\n'a b' LOGIN", "ALTER USER ann Password ***"),
+            ("SELECT password FROM t WHERE a = 'b'", "SELECT password FROM t WHERE a = 'b'"),
             ("postgres://ann@db:5432/shop", "postgres://ann@db:5432/shop"),
         ] {
             assert_eq!(hide_passwords(given), shown);

@@ -143,6 +143,7 @@ impl Analyzer<'_> {
                     Some(view) => self.view(table, view)?,
                     None => self.scan(&label, self.catalog.table(schema, table)?)?,
                 };
+                relation = self.hide(relation, self.catalog.hidden_columns(schema, table)?)?;
                 let schema: Arc<str> = self.catalog.schema_of(schema, table).into();
                 relation.entries.iter_mut().for_each(|entry| entry.schema = Some(Arc::clone(&schema)));
                 relation

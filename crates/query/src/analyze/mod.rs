@@ -22,6 +22,7 @@ mod expression;
 mod first_known;
 mod from;
 mod grouping;
+mod hidden;
 mod join;
 mod limit;
 mod literal;
@@ -115,6 +116,7 @@ struct Analyzer<'a> {
     scanned_names: HashSet<String>,
     names_given: usize,
     copied_nodes: usize,
+    hidden: Vec<Arc<hidden::Hidden>>,
     reads_scope: bool,
 }
 
@@ -133,7 +135,8 @@ pub fn query(
             outputs.push(expr.alias(analyzer.fresh(&name).name));
             types.push((name, sql_type));
         }
-        Ok((projection(plan, outputs)?, types))
+        let plan = projection(plan, outputs)?;
+        subquery::check_depth(&plan, 0).translate().map(|_| (plan, types))
     })
 }
 
@@ -188,9 +191,11 @@ fn analyze<T>(
             scanned_names: HashSet::new(),
             names_given: 0,
             copied_nodes: 0,
+            hidden: Vec::new(),
             reads_scope: false,
         };
-        let (result, columns) = work(&mut analyzer)?;
+        let analyzed = work(&mut analyzer);
+        let (result, columns) = analyzer.check_none_hidden_is_used().and(analyzed)?;
         let parameters: Vec<_> = analyzer.parameters.iter().map(|found| found.unwrap_or(SqlType::Text)).collect();
         if analyzer.parameters == declared {
             return Ok(Analysis { result, columns, parameters, reads_scope: analyzer.reads_scope });

@@ -11,6 +11,7 @@ use tricklehouse_types::{Result, SqlError, SqlState};
 
 use super::Analyzer;
 use super::expansion::SetCall;
+use super::hidden::Hidden;
 use super::typed::{Kind, Typed};
 use crate::error::Translate;
 use crate::syntax::names::identifier;
@@ -32,6 +33,7 @@ pub struct Entry {
     pub padded: bool,
     /// The primary key of its table. Grouping by that fixes this column too.
     pub key: Option<Arc<[Column]>>,
+    pub hidden: Option<Arc<Hidden>>,
 }
 
 impl Entry {
@@ -46,10 +48,12 @@ impl Entry {
             is_whole: false,
             padded: false,
             key: None,
+            hidden: None,
         }
     }
 
     pub fn value(&self) -> Typed {
+        self.hidden.iter().for_each(|hidden| hidden.note_use());
         Typed::of_kind(Expr::Column(self.column.clone()), self.kind)
     }
 

@@ -33,6 +33,9 @@ impl Analyzer<'_> {
             // Taking such a lock is refused, so there is none to release.
             "pg_advisory_unlock_all" => ("".into(), SqlType::Text),
             "current_commit" => (Value::Int(self.scope.commit as i64), SqlType::BigInt),
+            "session_user" if let Some(user) = self.scope.catalog.setting("session_authorization") => {
+                (user.into(), SqlType::Text)
+            }
             "current_user" | "session_user" | "current_role" | "user" => {
                 (self.scope.user.as_ref().into(), SqlType::Text)
             }

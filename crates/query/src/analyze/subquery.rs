@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use datafusion::common::ScalarValue;
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::expr::{AggregateFunction, Exists, InSubquery};
 use datafusion::logical_expr::{Aggregate, Expr, LogicalPlan, Operator, SortExpr, lit};
 use datafusion::sql::sqlparser::ast::{self, BinaryOperator};
@@ -30,6 +31,19 @@ pub enum Wanted {
     Truth,
     /// True, false or NULL.
     Value,
+}
+
+/// DataFusion's optimizer takes twice as long for each level.
+const MAX_DEPTH: usize = 16;
+
+/// Counts the subqueries of expressions that lie one within another, by way of views and `WITH` queries too.
+#[recursive::recursive]
+pub(super) fn check_depth(plan: &LogicalPlan, depth: usize) -> datafusion::common::Result<TreeNodeRecursion> {
+    if depth > MAX_DEPTH {
+        let error = SqlState::STATEMENT_TOO_COMPLEX.error(format!("subqueries are nested more than {MAX_DEPTH} deep"));
+        return Err(crate::error::raise(error.with_hint("Write some of them as joins.")));
+    }
+    plan.apply(|node| node.apply_subqueries(|inner| check_depth(inner, depth + 1)))
 }
 
 impl Analyzer<'_> {

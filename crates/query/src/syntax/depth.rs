@@ -3,7 +3,7 @@
 //! The parser limits nesting, but builds `a OR b OR c …` as a tree as deep as it is long, and such a
 //! tree is dropped, cloned and printed by recursion. Two steps make it safe on a stack of 2 MB:
 //!
-//! 1. [`check_size`], before parsing, bounds the tree so that it can be dropped.
+//! 1. [`check_size`], before parsing, bounds the tree so that it can be built and dropped.
 //! 2. [`make_shallow`], right after, balances `AND` and `OR` and refuses what is then still too deep.
 
 use std::ops::ControlFlow;
@@ -18,7 +18,7 @@ use tricklehouse_types::{Result, SqlError, SqlState};
 /// The most operators and keywords on one path from a statement's root.
 const MAX_CHAIN: usize = 12_000;
 /// The deepest tree that the analyzer and DataFusion are given.
-const MAX_DEPTH: usize = 200;
+pub const MAX_DEPTH: usize = 200;
 /// A chain no longer than this is left as written. A balanced one is always shorter.
 const SHORT_CHAIN: usize = 16;
 
@@ -46,12 +46,15 @@ impl Bracket {
 
 /// Refuses, with 54001, tokens that could parse to a tree too deep to drop. Lists may be of any length.
 pub fn check_size(tokens: &[TokenWithSpan]) -> Result<()> {
-    if tokens.len() <= MAX_CHAIN {
+    if tokens.len() <= MAX_DEPTH {
         return Ok(());
     }
-    let (mut open, mut current) = (Vec::new(), Bracket::default());
-    for token in tokens {
-        let keyword = if let Token::Word(word) = &token.token { Some(word.keyword) } else { None };
+    let (mut open, mut current, mut last) = (Vec::new(), Bracket::default(), &Token::EOF);
+    for token in tokens.iter().filter(|token| !matches!(token.token, Token::Whitespace(_))) {
+        let keyword = keyword_of(&token.token);
+        if nests_uncounted(std::mem::replace(&mut last, &token.token), &token.token) {
+            current.operators += MAX_CHAIN / MAX_DEPTH;
+        }
         match (&token.token, keyword) {
             (Token::LParen | Token::LBracket, _) | (_, Some(Keyword::CASE)) => open.push(std::mem::take(&mut current)),
             (Token::RParen | Token::RBracket, _) | (_, Some(Keyword::END)) => {
@@ -63,15 +66,31 @@ pub fn check_size(tokens: &[TokenWithSpan]) -> Result<()> {
             (Token::SemiColon, _) => (open, current) = Default::default(),
             (Token::Comma, _) | (_, Some(Keyword::WHEN)) => current.end_item(),
             (_, Some(Keyword::UNION | Keyword::INTERSECT | Keyword::EXCEPT | Keyword::MINUS)) => current.sets += 1,
-            (Token::Whitespace(_) | Token::Number(..) | Token::SingleQuotedString(_) | Token::Placeholder(_), _) => {}
+            (Token::Number(..) | Token::SingleQuotedString(_) | Token::Placeholder(_), _) => {}
             (Token::Period, _) | (_, Some(Keyword::NoKeyword)) => {}
             _ => current.operators += 1,
         }
-        if current.depth() > MAX_CHAIN {
+        if current.depth() > MAX_CHAIN || open.len() > MAX_DEPTH {
             return Err(too_complex());
         }
     }
     Ok(())
+}
+
+/// Whether `sqlparser` goes a level deeper here without counting it against its own limit, and with a large frame.
+fn nests_uncounted(last: &Token, token: &Token) -> bool {
+    use Keyword::{ARRAY, INTERVAL, MATCH_RECOGNIZE, PIVOT, UNPIVOT};
+    matches!(
+        (last, keyword_of(last), token, keyword_of(token)),
+        (Token::RBracket, _, Token::LBracket, _)
+            | (_, Some(ARRAY), Token::Lt, _)
+            | (_, Some(INTERVAL), _, Some(INTERVAL))
+            | (.., Some(MATCH_RECOGNIZE | PIVOT | UNPIVOT))
+    )
+}
+
+pub(super) fn keyword_of(token: &Token) -> Option<Keyword> {
+    if let Token::Word(word) = token { Some(word.keyword) } else { None }
 }
 
 /// Balances the long chains of `AND` and `OR` in a statement, a query or an expression, in their order.

@@ -12,12 +12,15 @@
 //! It also leaves out expressions as the names of arguments, for which each nested call would be parsed twice.
 
 use std::any::TypeId;
+use std::cell::Cell;
 
 use datafusion::sql::sqlparser::ast::{Expr, Ident, UnaryOperator};
 use datafusion::sql::sqlparser::dialect::{Dialect, PostgreSqlDialect, Precedence};
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
+
+use super::depth::keyword_of as keyword;
 
 const STOCK: PostgreSqlDialect = PostgreSqlDialect {};
 
@@ -27,6 +30,27 @@ pub const ALL_FIELDS: &str = "*\0";
 /// The dialect that all SQL must be parsed with.
 #[derive(Debug)]
 pub struct Grammar;
+
+thread_local! {
+    static STEPS_LEFT: Cell<usize> = const { Cell::new(usize::MAX) };
+}
+
+/// How much more parsing some tokens may take. At an error `sqlparser` goes back and reads each construct around it in
+/// another way, so that an error inside forty `ARRAY[` would otherwise take for ever to report.
+pub struct Patience(usize);
+
+impl Patience {
+    pub fn for_tokens(count: usize) -> Self {
+        Self(100_000 + 16 * count)
+    }
+
+    pub fn spend<T>(&mut self, parse: impl FnOnce() -> Result<T, ParserError>) -> Result<T, ParserError> {
+        STEPS_LEFT.set(self.0);
+        let parsed = parse();
+        self.0 = STEPS_LEFT.replace(usize::MAX);
+        if self.0 == 0 { Err(ParserError::RecursionLimitExceeded) } else { parsed }
+    }
+}
 
 macro_rules! as_stock {
     ($($method:ident($($argument:ident: $type:ty)?) -> $result:ty;)* [$($switch:ident)*]) => {
@@ -63,6 +87,9 @@ impl Dialect for Grammar {
     }
 
     fn parse_prefix(&self, parser: &mut Parser) -> Option<Result<Expr, ParserError>> {
+        if STEPS_LEFT.replace(STEPS_LEFT.get().saturating_sub(1)) == 0 {
+            return Some(Err(ParserError::RecursionLimitExceeded));
+        }
         if is_at_word(parser, "symmetric") || is_at_word(parser, "asymmetric") {
             let prefix = Ident::new(parser.next_token().to_string());
             let bound = parser.parse_subexpr(self.prec_value(Precedence::Between));
@@ -146,7 +173,6 @@ fn is_at_word(parser: &Parser, wanted: &str) -> bool {
 /// `ONLY` before a table, as no table has children. Spells the star of `(row).*` as the field [`ALL_FIELDS`].
 pub fn spell_out(mut tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
     use Keyword::{ALL, AS, DISTINCT, EXCEPT, EXPLAIN, FROM, INTERSECT, JOIN, ONLY, TABLE, UNION};
-    let keyword = |token: &Token| if let Token::Word(word) = token { Some(word.keyword) } else { None };
     for at in 2..tokens.len() {
         if let (Token::Mul, Token::Period, Token::RParen) =
             (&tokens[at].token, &tokens[at - 1].token, &tokens[at - 2].token)

@@ -11,6 +11,7 @@ use std::sync::OnceLock;
 
 use rand::distr::{Alphanumeric, SampleString};
 use tricklehouse_types::{Result, SqlState};
+pub use tricklehouse_warehouse::ADMIN;
 use tricklehouse_warehouse::{Session, Warehouse};
 
 use crate::Tls;
@@ -20,8 +21,6 @@ use crate::wire::Wire;
 pub(crate) use password::Passwords;
 use startup::{Request, Startup};
 
-/// The superuser that the first start creates.
-pub const ADMIN: &str = "admin";
 /// The only database.
 pub const DATABASE: &str = "main";
 /// A client that sends this startup parameter logs in as [`ADMIN`] with

@@ -2,12 +2,11 @@
 //!
 //! - An unknown user goes through the same exchange as a known one, and fails as a wrong password does.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use pgwire::api::auth::sasl::scram::{SCRAM_ITERATIONS, ScramSecret, ScramServerAuth};
 use pgwire::error::PgWireError;
 use ring::hmac;
 use tricklehouse_types::{Result, SqlError, SqlState};
+use tricklehouse_warehouse::Verifier;
 
 use super::LOGIN_MESSAGE_BYTES;
 use crate::failure::{Failure, Flow};
@@ -25,19 +24,9 @@ pub(super) fn verifier(password: &str) -> String {
 }
 
 pub(super) fn secret(verifier: &str) -> Result<ScramSecret> {
-    let parse = || {
-        let [MECHANISM, iterations, salt, stored_key, server_key] = verifier.split(['$', ':']).collect::<Vec<_>>()[..]
-        else {
-            return None;
-        };
-        Some(ScramSecret::Verifier {
-            iterations: iterations.parse().ok()?,
-            salt: STANDARD.decode(salt).ok()?,
-            stored_key: STANDARD.decode(stored_key).ok()?,
-            server_key: STANDARD.decode(server_key).ok()?,
-        })
-    };
-    parse().ok_or_else(|| SqlError::internal("the stored password is not a SCRAM-SHA-256 verifier"))
+    let malformed = || SqlError::internal("the stored password is not a SCRAM-SHA-256 verifier");
+    let Verifier { iterations, salt, stored_key, server_key } = Verifier::parse(verifier).ok_or_else(malformed)?;
+    Ok(ScramSecret::Verifier { iterations: iterations as _, salt, stored_key, server_key })
 }
 
 /// A secret that no password matches. The client is shown its salt, so like a real user's that must be the same

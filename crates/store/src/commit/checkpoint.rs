@@ -35,6 +35,8 @@ pub(crate) struct Checkpoint {
     horizon: CommitId,
     window: Duration,
     next_segment: SegmentId,
+    /// Its table may have expired, and must still be the only one to have had it.
+    last_table: TableId,
     counters: Drawn,
     tables: Vec<TableImage>,
 }
@@ -64,6 +66,7 @@ impl Checkpoint {
             horizon: snapshot.horizon,
             window: snapshot.window,
             next_segment: env.files.next_id(),
+            last_table: env.last_table_id(),
             counters: env.counters.all(),
             tables: images.collect::<Result<_>>()?,
         })
@@ -95,6 +98,7 @@ impl Checkpoint {
 
     pub fn into_snapshot(self, env: &Arc<Environment>) -> Snapshot {
         env.files.skip_to(self.next_segment);
+        env.note_table_id(self.last_table);
         env.counters.note_logged(&self.counters);
         let tables = self.tables.into_iter().map(|image| image.into_table(env));
         Snapshot::new(self.commit, self.committed_at, self.horizon, self.window, tables)
@@ -122,7 +126,6 @@ impl TableImage {
     }
 
     fn into_table(self, env: &Arc<Environment>) -> Table {
-        env.note_table_id(self.id);
         let mut parts = Parts::new(self.first_chunk_row);
         parts.replace_segments(&[], self.segments.into_iter().map(|meta| Segment::new(meta, env)));
         self.chunk_rows.iter().for_each(|(row, commit)| parts.append(row, *commit, env));

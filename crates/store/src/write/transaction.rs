@@ -65,6 +65,14 @@ impl Transaction {
         self.draft(id).map(|draft| &draft.view.def).or_else(committed).ok_or_else(|| no_table(id))
     }
 
+    /// The definition that a table would have if this were committed on top of `latest`. `None` if it would be gone.
+    pub fn def_over<'a>(&'a self, latest: &'a Snapshot, id: TableId) -> Option<&'a Arc<TableDef>> {
+        match self.draft(id).filter(|draft| draft.intent != Intent::Write) {
+            Some(draft) => draft.intent.defines().then_some(&draft.view.def),
+            None => latest.tables.get(&id)?.def_at(latest.commit()),
+        }
+    }
+
     /// As [`Snapshot::definitions_stamp`], with its own changes.
     pub fn definitions_stamp(&self) -> u64 {
         self.definitions_stamp

@@ -9,6 +9,7 @@
 
 mod rig;
 
+mod access;
 mod binary_copy;
 mod capture;
 mod catalog;
@@ -20,7 +21,9 @@ mod demo;
 mod embedding;
 mod history;
 mod http;
+mod limits;
 mod login;
+mod manual;
 mod memory;
 mod protocol;
 mod serve;

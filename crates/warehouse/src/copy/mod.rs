@@ -15,7 +15,7 @@ use tricklehouse_connect::{
     CopyOptions, Direction, Field, FileWriter, Files, OptionValue, RowEncoder, Target, read_stream,
 };
 use tricklehouse_query::sqlparser::ast::{Expr, Query, SelectItem};
-use tricklehouse_store::{Column, OnConflict, TableDef, TableName, Transaction};
+use tricklehouse_store::{Column, OnConflict, Privileges, TableDef, TableName, Transaction};
 use tricklehouse_types::{Result, SqlError, SqlState};
 
 pub use incoming::CopyIn;
@@ -24,6 +24,7 @@ use incoming::{Load, Loaded, SLOW_BYTES};
 pub(crate) use progress::Progress;
 use rejects::Rejects;
 
+use crate::access::{self, Need};
 use crate::planner::Context;
 use crate::syntax::{Copy, CopySource, Name, tree};
 use crate::warehouse::blocking_if;
@@ -41,11 +42,14 @@ pub(crate) fn load(
     let CopySource::Table { table: name, columns } = &copy.source else {
         return Err(SqlError::internal("COPY into a query"));
     };
-    let table = context.user.resolve_to_write(transaction, name)?;
+    check_may_use_file(copy, transaction, context)?;
+    let (table, permit) = context.user.resolve_to_write(transaction, name, Need::SomeColumn(Privileges::INSERT))?;
     let def = transaction.def(table)?;
     let given = if columns.is_empty() { def.columns().collect() } else { catalog::columns(def, columns)? };
     let (ours, others): (Vec<_>, Vec<_>) = copy.options.iter().cloned().partition(|(name, _)| name == "on_conflict");
     let rule = conflict_rule(&ours, def, &given)?;
+    access::check_load(&permit, &given, &rule)?;
+    let reads_all = permit.held.has(Privileges::SELECT);
     let (path, upload) = (copy.file(), copy.upload.clone());
     upload.iter().try_for_each(|upload| upload.check_is_new(transaction, context.now))?;
     let options = CopyOptions::parse(&others, Direction::From, path)?.in_zone(context.zone);
@@ -56,7 +60,8 @@ pub(crate) fn load(
 
     let required = (0..given.len()).filter(|at| given[*at].not_null).collect();
     let target = Target { label: format!("COPY {}", def.name), fields, required };
-    let mut rejects = Rejects::new(def.name.to_string(), context.shared.store.now(), options.reject_limit);
+    let mut rejects =
+        Rejects::new(def.name.to_string(), &context.user.name, context.shared.store.now(), options.reject_limit);
     let files = path.map(|path| blocking_if(upload.is_none(), || Files::find(path, &options))).transpose()?;
     let alias = upload.as_ref().map(|_| upload::FILE_NAME);
     let files = files.map(|files| (Progress::new(files.bytes()), files.known_as(alias)));
@@ -68,7 +73,8 @@ pub(crate) fn load(
     let (shared, user, canceller) = (Arc::clone(context.shared), Arc::clone(context.user), context.canceller.clone());
     let (mut transaction, now) = (transaction.clone(), context.now);
     // Its data may not be there to read again for a retry, so it settles with concurrent writers at its commit.
-    if lone {
+    // An error there would show the row that it was settled with.
+    if lone && (reads_all || !matches!(rule, OnConflict::Update(_))) {
         transaction.settle_at_commit(table, rule.clone())?;
     }
     let zone = context.zone;
@@ -97,16 +103,13 @@ pub(crate) fn load(
             for parsed in batches {
                 let parsed = parsed?;
                 if let rows @ 1.. = parsed.rows() {
-                    written += transaction.insert(
-                        table,
-                        &completion.complete(&parsed.columns, rows, &context)?,
-                        rows,
-                        &rule,
-                    )?;
+                    written += transaction
+                        .insert(table, &completion.complete(&parsed.columns, rows, &context)?, rows, &rule)
+                        .map_err(|error| access::discreet(error.into(), reads_all))?;
                 }
                 rejects.keep(&mut transaction, parsed.rejects)?;
             }
-            rules.enforce(&transaction, table, &context)?;
+            rules.enforce(&transaction, table, &context).map_err(|error| access::discreet(error, reads_all))?;
             let (rejected, warning) = (rejects.count, rejects.warning());
             if let Some(upload) = upload {
                 let TableName { schema, name } = &transaction.def(table)?.name;
@@ -118,6 +121,12 @@ pub(crate) fn load(
         }),
     };
     Ok(CopyIn::new(load, given.len(), context.canceller.clone(), then))
+}
+
+fn check_may_use_file(copy: &Copy, transaction: &Transaction, context: &Context<'_>) -> Result<()> {
+    let allowed =
+        copy.path.iter().try_for_each(|_| context.user.authority(transaction)?.require_superuser("COPY with a file"));
+    allowed.map_err(|error| error.with_hint("Anyone can COPY with STDIN or STDOUT, as psql's \\copy does."))
 }
 
 fn conflict_rule(options: &[(String, Option<OptionValue>)], def: &TableDef, given: &[&Column]) -> Result<OnConflict> {
@@ -179,6 +188,7 @@ impl CopyOut {
 
 /// Runs a `COPY … TO`.
 pub(crate) async fn unload(copy: &Copy, transaction: &Transaction, context: &Context<'_>) -> Result<Outcome> {
+    check_may_use_file(copy, transaction, context)?;
     let query = match &copy.source {
         CopySource::Query(query) => Query::clone(query),
         CopySource::Table { table, columns } => whole_table(table, columns),

@@ -11,6 +11,7 @@ use crate::source::REJECTS;
 
 pub(super) struct Rejects {
     table: String,
+    user: String,
     began: Timestamp,
     limit: Option<u64>,
     pub count: u64,
@@ -18,8 +19,8 @@ pub(super) struct Rejects {
 }
 
 impl Rejects {
-    pub fn new(table: String, began: Timestamp, limit: Option<u64>) -> Self {
-        Self { table, began, limit, count: 0, first: None }
+    pub fn new(table: String, user: &str, began: Timestamp, limit: Option<u64>) -> Self {
+        Self { table, user: user.into(), began, limit, count: 0, first: None }
     }
 
     pub fn keep(&mut self, transaction: &mut Transaction, rejects: Vec<Reject>) -> Result<()> {
@@ -45,6 +46,7 @@ impl Rejects {
                 error.state().code().into(),
                 text(error.message()),
                 Value::Int(self.began.0),
+                text(&self.user),
                 Value::Boolean(false),
             ];
             REJECTS.put(transaction, &record)?;

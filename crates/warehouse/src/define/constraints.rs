@@ -1,9 +1,10 @@
 //! Constraints and indexes, and the names that they get if none is given.
 
-use tricklehouse_store::{Check, ColumnId, ForeignKey, Index, TableDef, TableId, TableName};
+use tricklehouse_store::{Check, ColumnId, ForeignKey, Index, Privileges, TableDef, TableId, TableName};
 use tricklehouse_types::{Result, SqlError, SqlState};
 
 use super::Definer;
+use crate::access::Need;
 use crate::syntax::{Constraint, CreateIndex, Name, Rule, columns, tree};
 use crate::warehouse::blocking_if;
 use crate::write::{Rules, check_unique};
@@ -64,7 +65,11 @@ impl Definer<'_> {
         let parent = if is_itself {
             def
         } else {
-            self.transaction.def(self.context.user.resolve_table(self.transaction, parent)?)?
+            self.transaction.def(self.context.user.resolve_table(
+                self.transaction,
+                parent,
+                Need::SomeColumn(Privileges::REFERENCES),
+            )?)?
         };
         let parent_columns = match named {
             [] => parent.key.iter().map(|id| parent.column(*id).name.clone()).collect(),
@@ -111,7 +116,7 @@ impl Definer<'_> {
     }
 
     pub(super) fn create_index(&mut self, create: &CreateIndex) -> Result<()> {
-        let table = self.context.user.resolve_table(self.transaction, &create.table)?;
+        let table = self.context.user.resolve_table(self.transaction, &create.table, Need::Ownership)?;
         let mut def = self.to_change(table)?;
         if create.is_unique {
             names::check_not_mirrored(self.transaction, &def.name)?;

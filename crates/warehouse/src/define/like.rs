@@ -1,14 +1,16 @@
 //! `CREATE TABLE … (LIKE other)`.
 
-use tricklehouse_store::{ColumnId, Index, TableDef};
+use tricklehouse_store::{ColumnId, Index, Privileges, TableDef};
 use tricklehouse_types::Result;
 
 use super::Definer;
+use crate::access::Need;
 use crate::syntax::{ColumnSpec, Constraint, Like, Rule, tree};
 
 impl Definer<'_> {
     pub(super) fn add_like(&self, def: &mut TableDef, like: &Like) -> Result<()> {
-        let model = self.transaction.def(self.context.user.resolve(self.transaction, &like.table)?)?;
+        let model = self.context.user.resolve(self.transaction, &like.table, Need::Whole(Privileges::SELECT))?;
+        let model = self.transaction.def(model)?;
         let has = |part| like.included.contains(&part);
         for theirs in model.columns() {
             let id = self.add_column(def, &ColumnSpec::plain(theirs.name.clone(), theirs.sql_type.storable()))?;

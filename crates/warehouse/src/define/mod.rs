@@ -15,16 +15,18 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use tricklehouse_query::sqlparser::ast::Query;
-use tricklehouse_store::{OnConflict, TableDef, TableId, TableName, Transaction};
+use tricklehouse_store::{OnConflict, Privileges, TableDef, TableId, TableName, Transaction};
 use tricklehouse_types::{Result, SqlError, SqlState};
 
+pub(crate) use objects::check_kind;
 pub(crate) use options::{check_distinct, invalid, unknown_option};
 pub(crate) use show::{create_statement, table_options};
 
+use crate::access::{Authority, Need};
 use crate::planner::{Context, target};
 use crate::syntax::{CreateTable, Define, Name, Object, Rule};
 use crate::write::Feed;
-use crate::{Tag, names};
+use crate::{Outcome, Tag, names};
 
 /// One statement's hold on its transaction and its session.
 pub(crate) struct Definer<'a> {
@@ -34,23 +36,23 @@ pub(crate) struct Definer<'a> {
 }
 
 impl Definer<'_> {
-    pub async fn run(&mut self, define: &Define) -> Result<Tag> {
-        Ok(Tag::of(match define {
-            Define::Create(create) => return self.create(create).await,
+    pub async fn run(&mut self, define: &Define) -> Result<Outcome> {
+        Ok(Outcome::Done(Tag::of(match define {
+            Define::Create(create) => return self.create(create).await.map(Outcome::Done),
+            Define::Role(statement) => self.role_statement(statement)?,
+            Define::Grant(statement) => self.grant(statement)?,
+            Define::Token(name, action) => return self.token(name, action),
             Define::CreateView(create) => self.create_view(create).map(|()| "CREATE VIEW")?,
             Define::CreateIndex(create) => self.create_index(create).map(|()| "CREATE INDEX")?,
             Define::CreateSchema { name, if_not_exists, owner } => {
-                if owner.is_some() {
-                    return Err(SqlError::unsupported("AUTHORIZATION"));
-                }
-                self.create_schema(name, *if_not_exists).map(|()| "CREATE SCHEMA")?
+                self.create_schema(name.as_deref(), owner.as_ref(), *if_not_exists).map(|()| "CREATE SCHEMA")?
             }
             Define::Alter { object, table, if_exists, alterations } => {
                 match self.context.user.find(self.transaction, table)? {
                     Some(id) => self.alter(id, *object, alterations).await?,
                     None => self.skip(*if_exists, names::no_such_table(table))?,
                 }
-                if *object == Object::View { "ALTER VIEW" } else { "ALTER TABLE" }
+                object.altered()
             }
             Define::Drop { object, names, if_exists, cascade } => {
                 self.drop_objects(*object, names, *if_exists, *cascade)?;
@@ -70,7 +72,11 @@ impl Definer<'_> {
                 self.restore(table, commit)?;
                 "RESTORE TABLE"
             }
-        }))
+        })))
+    }
+
+    pub fn authority(&self) -> Result<Authority<'_>> {
+        self.context.user.authority(self.transaction)
     }
 
     /// Under `IF EXISTS` or `IF NOT EXISTS`, the error is only a notice.
@@ -95,18 +101,22 @@ impl Definer<'_> {
         if self.indexed_table(&name).is_some() {
             return Err(SqlState::DUPLICATE_TABLE.error(format!("relation \"{name}\" already exists")));
         }
+        let authority = self.authority()?;
+        authority.on_schema(&name.schema).require(Need::Whole(Privileges::CREATE))?;
         let mut def = TableDef::new(name);
+        def.rights = authority.today.new_rights(&def.name, authority.role);
         def.forgets_history = def.name.schema.starts_with(names::TEMPORARY);
         Ok(def)
     }
 
-    /// A copy of the definition of something that this statement changes or drops.
-    fn to_change(&self, id: TableId) -> Result<TableDef> {
+    /// A copy of the definition of something that this statement changes or drops, as only its owner may.
+    pub fn to_change(&self, id: TableId) -> Result<TableDef> {
+        self.authority()?.on(id)?.require(Need::Ownership)?;
         Ok(TableDef::clone(self.transaction.def(id)?))
     }
 
     fn truncate(&mut self, name: &Name, restarts_identity: bool) -> Result<()> {
-        let table = self.context.user.resolve_table(self.transaction, name)?;
+        let table = self.context.user.resolve_table(self.transaction, name, Need::Whole(Privileges::TRUNCATE))?;
         names::check_not_mirrored(self.transaction, &self.transaction.def(table)?.name)?;
         if restarts_identity {
             let mut def = self.to_change(table)?;
@@ -159,9 +169,15 @@ impl Definer<'_> {
     }
 
     /// Creates a table in the place of `old`, and fills it from `feed`, which still reads the old one.
-    async fn replace(&mut self, old: Option<TableId>, def: TableDef, feed: Option<&Feed>) -> Result<(TableId, usize)> {
+    async fn replace(
+        &mut self,
+        old: Option<TableId>,
+        mut def: TableDef,
+        feed: Option<&Feed>,
+    ) -> Result<(TableId, usize)> {
         let source = feed.map(|feed| feed.start(self.transaction, self.context)).transpose()?;
         if let Some(old) = old {
+            def.keep_rights(old, self.transaction.def(old)?);
             // Rows that others commit meanwhile would go with the old table.
             self.transaction.require_unchanged(old)?;
             self.transaction.drop_table(old)?;

@@ -3,17 +3,18 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use tricklehouse_store::{Kind, TableDef, TableId, TableName};
+use tricklehouse_store::{Kind, Privileges, TableDef, TableId, TableName};
 use tricklehouse_types::{Result, SqlError, SqlState};
 
 use super::Definer;
-use crate::syntax::{Comment, Name, Object};
+use crate::access::{Need, unrecorded};
+use crate::syntax::{Comment, Name, Object, RoleName};
 use crate::{catalog, names, source};
 
 type Doomed = BTreeMap<TableId, Arc<TableDef>>;
 
 impl Definer<'_> {
-    pub(super) fn drop_objects(
+    pub(crate) fn drop_objects(
         &mut self,
         object: Object,
         names: &[Name],
@@ -28,7 +29,10 @@ impl Definer<'_> {
                 Object::Table | Object::View => {
                     let found = self.context.user.find(self.transaction, name)?;
                     if let Some(id) = found {
-                        let def = self.to_change(id)?;
+                        let def = TableDef::clone(self.transaction.def(id)?);
+                        if !self.authority()?.on_schema(&def.name.schema).owns {
+                            self.to_change(id)?;
+                        }
                         check_kind(&def, object)?;
                         names::check_not_mirrored(self.transaction, &def.name)?;
                         doomed.insert(id, Arc::new(def));
@@ -98,7 +102,18 @@ impl Definer<'_> {
         Ok(true)
     }
 
-    pub(super) fn create_schema(&mut self, name: &str, if_not_exists: bool) -> Result<()> {
+    pub(super) fn create_schema(
+        &mut self,
+        name: Option<&str>,
+        owner: Option<&RoleName>,
+        if_not_exists: bool,
+    ) -> Result<()> {
+        let owner = self.role(owner.unwrap_or(&RoleName::Current))?;
+        let (name, authority) = (name.unwrap_or(&owner.name), self.authority()?);
+        authority.on_database().require(Need::Whole(Privileges::CREATE))?;
+        authority.require_becoming(&owner)?;
+        let mut def = unrecorded(names::schema_entry(name));
+        def.rights = authority.today.new_rights(&def.name, owner.id);
         if names::is_reserved_schema(name) {
             return Err(SqlState::RESERVED_NAME.error(format!("the schema name \"{name}\" is reserved")));
         }
@@ -106,25 +121,19 @@ impl Definer<'_> {
             return self
                 .skip(if_not_exists, SqlState::DUPLICATE_SCHEMA.error(format!("schema \"{name}\" already exists")));
         }
-        self.create_schema_entry(name).map(drop)
-    }
-
-    fn create_schema_entry(&mut self, schema: &str) -> Result<TableId> {
-        let mut def = TableDef::new(names::schema_entry(schema));
-        def.kind = Kind::Schema;
-        Ok(self.transaction.create_table(def)?)
+        Ok(self.transaction.create_table(def).map(drop)?)
     }
 
     /// A schema that needs no entry gets one when there is something to note of it.
-    pub(super) fn schema_entry(&mut self, schema: &str) -> Result<TableId> {
+    pub(crate) fn schema_entry(&mut self, schema: &str) -> Result<TableId> {
         names::check_schema_exists(self.transaction, schema)?;
-        self.transaction.table_id(&names::schema_entry(schema)).map_or_else(|| self.create_schema_entry(schema), Ok)
+        self.entry_to_change(names::schema_entry(schema)).map(|(id, _)| id)
     }
 
     pub(super) fn comment(&mut self, comment: &Comment) -> Result<()> {
         let id = match comment.object {
             Some(Object::Schema) => self.schema_entry(&comment.name.name)?,
-            _ => self.context.user.resolve(self.transaction, &comment.name)?,
+            _ => self.context.user.resolve(self.transaction, &comment.name, Need::Ownership)?,
         };
         let mut def = self.to_change(id)?;
         comment.object.into_iter().try_for_each(|object| check_kind(&def, object))?;
@@ -136,7 +145,7 @@ impl Definer<'_> {
     }
 }
 
-pub(super) fn check_kind(def: &TableDef, object: Object) -> Result<()> {
+pub(crate) fn check_kind(def: &TableDef, object: Object) -> Result<()> {
     match (&def.kind, object) {
         (Kind::Table, Object::Table) | (Kind::View(_), Object::View) | (Kind::Schema, Object::Schema) => Ok(()),
         _ => Err(SqlState::WRONG_OBJECT_TYPE.error(format!("\"{}\" is not a {}", def.name, object.word()))),

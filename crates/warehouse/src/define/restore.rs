@@ -5,10 +5,11 @@
 
 use arrow::array::ArrayRef;
 use tricklehouse_query::sqlparser::ast::Expr;
-use tricklehouse_store::{Kind, OnConflict, RowId, Selection, TableDef, TableId, TableView};
-use tricklehouse_types::{Result, SqlState};
+use tricklehouse_store::{Kind, OnConflict, Privileges, RowId, Selection, TableDef, TableId, TableView};
+use tricklehouse_types::{Result, SqlError, SqlState};
 
 use super::Definer;
+use crate::access::Need;
 use crate::catalog;
 use crate::syntax::Name;
 use crate::warehouse::blocking_if;
@@ -22,7 +23,9 @@ impl Definer<'_> {
         let commit = catalog::past_commit(&self.context.shared.store, snapshot, text.parse().map_err(not_a_number)?)?;
         let past = snapshot.as_of(commit);
         let full_name = match self.context.user.find(self.transaction, name)? {
-            Some(_) => self.to_change(self.context.user.resolve_to_write(self.transaction, name)?)?.name,
+            Some(_) => {
+                self.to_change(self.context.user.resolve_to_write(self.transaction, name, Need::Ownership)?.0)?.name
+            }
             None => self.context.user.new_name(self.transaction, name, false)?,
         };
         let current = self.transaction.table_id(&full_name);
@@ -37,6 +40,7 @@ impl Definer<'_> {
                 SqlState::WRONG_OBJECT_TYPE.error(format!("\"{name}\" was no table with a history at commit {commit}"))
             );
         }
+        self.authority()?.on_seen(then.id(), then.def(), true).require(Need::Whole(Privileges::SELECT))?;
         let name = full_name.clone();
 
         current.into_iter().try_for_each(|id| self.transaction.require_unchanged(id))?;
@@ -54,17 +58,19 @@ impl Definer<'_> {
                 self.copy_rows(&now, Selection::LostSince(commit), now.id())
             }
             None => {
-                current.into_iter().try_for_each(|id| self.transaction.drop_table(id))?;
+                // The grants of that time do not come back.
                 let mut def = then.def().for_rebuild();
+                match current {
+                    Some(id) => def.keep_rights(id, &self.to_change(id)?),
+                    None => def.keep_rights(then.id(), &self.new_def(full_name.clone())?),
+                }
+                current.into_iter().try_for_each(|id| self.transaction.drop_table(id))?;
                 def.name = full_name;
                 let table = self.transaction.create_table(def)?;
                 self.copy_rows(&then, Selection::Live, table)
             }
         })?;
-        let table = self
-            .context
-            .user
-            .resolve(self.transaction, &Name { schema: Some(name.schema.clone()), name: name.name.clone() })?;
+        let table = self.transaction.table_id(&name).ok_or_else(|| SqlError::internal("a restored table is gone"))?;
         self.check_rows(table, &TableDef::clone(self.transaction.def(table)?), None)?;
         self.check_readers(&name)
     }

@@ -10,7 +10,8 @@ use tricklehouse_types::{Result, SqlError, SqlState};
 
 use super::Definer;
 use crate::catalog;
-use crate::names::{self, TEMPORARY};
+use crate::names::{self, Actor, TEMPORARY};
+use crate::planner::Context;
 use crate::syntax::{ColumnSpec, CreateView, tree};
 
 impl Definer<'_> {
@@ -113,9 +114,14 @@ impl Definer<'_> {
     /// The views on a table that no longer give the columns that they did, now that it has changed.
     pub(super) fn broken_readers(&self, table: &TableName) -> Vec<(TableId, Arc<TableDef>)> {
         let mut views = self.readers(table);
+        // Whoever's they are, and whatever their owners may read by now.
+        let context = Context {
+            user: &Arc::new(Actor { is_unchecked: true, ..Actor::clone(self.context.user) }),
+            ..*self.context
+        };
         views.retain(|(_, view)| {
             let name = catalog::exactly(&view.name);
-            let outputs = self.context.planner(self.transaction).describe(&tree::select_all(&name), &[]);
+            let outputs = context.planner(self.transaction).describe(&tree::select_all(&name), &[]);
             !outputs.is_ok_and(|outputs| outputs.iter().map(|it| it.1).eq(view.columns().map(|it| it.sql_type)))
         });
         views

@@ -90,7 +90,7 @@ fn find(tables: &Tables, schema: Option<&str>, name: &str) -> Option<(&'static s
     let is_meant = match &tables.naming {
         _ if schema.is_some() => true,
         // A view has a binding for each of the user's tables that it names.
-        Naming::View(def) if let Kind::View(view) = &def.kind => {
+        Naming::View(def, _) if let Kind::View(view) = &def.kind => {
             !view.bindings.iter().any(|binding| binding.written_schema.is_none() && binding.written_name == name)
         }
         _ => {

@@ -171,7 +171,9 @@ impl Session {
             }
             Control::Reset(Some(name)) => self.change_setting(name, None, false).map(|()| "RESET")?,
             Control::Reset(None) => {
+                let role = self.settings.role.clone();
                 self.reset_settings();
+                Arc::make_mut(&mut self.settings).role = role;
                 "RESET"
             }
             Control::Deallocate(Some(name)) if self.named.remove(name).is_some() => "DEALLOCATE",
@@ -251,6 +253,11 @@ impl Session {
             _ => {}
         }
         set(&mut self.settings)?;
+        if name.eq_ignore_ascii_case("role") {
+            self.follow_settings();
+            let transaction = self.preview(false)?;
+            self.user.authority(&transaction)?;
+        }
         if name.eq_ignore_ascii_case("snapshot_every") {
             self.hold_snapshot();
         }

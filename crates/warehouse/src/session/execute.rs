@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use tricklehouse_connect::Direction;
 use tricklehouse_query::sqlparser::ast::Query;
-use tricklehouse_store::{Snapshot, Transaction};
+use tricklehouse_store::{Privileges, Snapshot, Transaction};
 use tricklehouse_types::{Result, SqlError, SqlState};
 
 use super::block::Block;
 use super::prepared::{CREATE_COLUMNS, VERIFY_COLUMNS};
 use super::{Prepared, Session, Then};
+use crate::access::{self, Need};
 use crate::define::{Definer, create_statement};
 use crate::parameters::Given;
 use crate::planner::Context;
@@ -47,20 +48,21 @@ impl Session {
             }
             Command::Analyze(tables) => {
                 let transaction = self.preview(false)?;
-                tables.iter().try_for_each(|name| self.user.resolve(&transaction, name).map(drop))?;
+                tables.iter().try_for_each(|name| self.user.resolve(&transaction, name, Need::Definition).map(drop))?;
                 return Ok(Outcome::Done(Tag::of("ANALYZE")));
             }
             Command::Named(name, action) => {
                 return Box::pin(self.run_named((name, action), prepared, parameters)).await;
             }
             Command::Checkpoint => {
+                self.require_superuser("run CHECKPOINT")?;
                 blocking_if(true, || self.shared.store.checkpoint())?;
                 return Ok(Outcome::Done(Tag::of("CHECKPOINT")));
             }
             Command::WaitForSource(name) => {
                 return Box::pin(self.wait_for_source(name)).await.map(|()| Outcome::Done(Tag::of("WAIT")));
             }
-            Command::Verify => self.verify()?,
+            Command::Verify => self.require_superuser("run VERIFY").and_then(|()| self.verify())?,
             Command::Show(name) => self.show(name)?,
             Command::ShowAll => self.show_all()?,
             Command::Configure(items) => self.configure(items, prepared, parameters)?,
@@ -125,7 +127,7 @@ impl Session {
                 Outcome::Rows(Rows::streamed(context.query(transaction, Query::clone(query), &[])?, canceller.clone()))
             }
             Command::Define(define) => {
-                Outcome::Done(Box::pin(Definer { transaction, context: &context, notices }.run(define)).await?)
+                Box::pin(Definer { transaction, context: &context, notices }.run(define)).await?
             }
             Command::Copy(statement) if writes => {
                 Outcome::CopyIn(copy::load(statement, transaction, &context, lone, then)?)
@@ -138,9 +140,13 @@ impl Session {
                 Outcome::Done(Box::pin(Definer { transaction, context: &context, notices }.source(statement)).await?)
             }
             Command::ShowCreateTable(name) => {
-                shown(create_statement(transaction.def(user.resolve(transaction, name)?)?))?
+                shown(create_statement(transaction.def(user.resolve(transaction, name, Need::Definition)?)?))?
             }
-            Command::ShowCreateSource(name) => shown(source::create_statement(shared, transaction, name)?)?,
+            Command::ShowCreateSource(name) => {
+                user.authority(transaction)?.require_superuser("see a source's definition")?;
+                shown(source::create_statement(shared, transaction, name)?)?
+            }
+            Command::ShowCreateToken(name) => shown(access::token_statement(&user.authority(transaction)?, name)?)?,
             _ => return Err(SqlError::internal("a statement that reads no table")),
         })
     }
@@ -184,6 +190,11 @@ impl Session {
             .map_or_else(|| self.shared.store.snapshot(), |(held, _)| Arc::clone(held))
     }
 
+    fn require_superuser(&mut self, action: &str) -> Result<()> {
+        let transaction = self.preview(false)?;
+        self.user.authority(&transaction)?.require_superuser(action)
+    }
+
     fn check_writable(&mut self) -> Result<()> {
         let refused = |why: &str| SqlState::READ_ONLY_SQL_TRANSACTION.error(format!("cannot write {why}"));
         match (self.settings.as_of, self.block().read_only) {
@@ -195,6 +206,9 @@ impl Session {
 
     /// The statements that follow must see what was waited for, so they get a new snapshot.
     async fn wait_for_source(&mut self, name: &str) -> Result<()> {
+        let transaction = self.preview(false)?;
+        self.user.authority(&transaction)?.on_schema(name).require(Need::Whole(Privileges::USAGE))?;
+        drop(transaction);
         let has_written = self.block().transaction.as_ref().is_some_and(|it| it.changed_tables().next().is_some());
         if has_written && self.block().explicit {
             let message = "WAIT FOR SOURCE cannot run in a transaction block that has changed something";
@@ -211,9 +225,14 @@ impl Session {
     fn pack(&mut self, tables: &[Name]) -> Result<()> {
         let (store, latest) = (&self.shared.store, self.shared.store.begin());
         let view = self.block.as_ref().and_then(|block| block.transaction.as_ref()).unwrap_or(&latest);
-        let tables = match tables {
-            [] => names::user_tables(&latest),
-            tables => tables.iter().map(|name| self.user.resolve_table(view, name)).collect::<Result<_>>()?,
+        let need = Need::Whole(Privileges::MAINTAIN);
+        let tables: Vec<_> = match tables {
+            [] => {
+                let authority = self.user.authority(&latest)?;
+                let may_pack = |id: &_| authority.on(*id).is_ok_and(|permit| permit.require(need).is_ok());
+                names::user_tables(&latest).into_iter().filter(may_pack).collect()
+            }
+            tables => tables.iter().map(|name| self.user.resolve_table(view, name, need)).collect::<Result<_>>()?,
         };
         drop(latest);
         self.held = None;

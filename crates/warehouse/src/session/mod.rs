@@ -30,6 +30,7 @@ use named::Cursor;
 pub use prepared::Prepared;
 pub(crate) use settings::{Settings, parse_switch};
 
+use crate::access::Today;
 use crate::names::{self, Actor};
 use crate::parameters::{Encoded, Given};
 use crate::planner::Context;
@@ -86,7 +87,10 @@ pub struct Session {
 
 impl Session {
     pub(crate) fn new(shared: Arc<Shared>, user: &str) -> Self {
-        let (settings, defaults, reported, block, held, notices) = Default::default();
+        let (reported, block, held, notices) = Default::default();
+        let role = Today::of(&shared.store.begin()).find_role(user);
+        let settings = Arc::new(Settings::of_user(user, role.as_ref().is_some_and(|role| role.def.is_superuser)));
+        let (defaults, store) = (Arc::clone(&settings), Arc::downgrade(&shared.store));
         let earlier = shared.sessions.fetch_add(1, Relaxed);
         let temporary_schema = format!("{}_{earlier}", names::TEMPORARY).into();
         Self {
@@ -94,6 +98,9 @@ impl Session {
             shared,
             user: Arc::new(Actor {
                 name: user.into(),
+                login: role.map(|role| role.id),
+                store,
+                is_unchecked: false,
                 search_path: Settings::default().search_path.0,
                 temporary_schema,
                 settings: Arc::clone(&settings),
@@ -370,7 +377,8 @@ impl Session {
         }
         if !Arc::ptr_eq(&self.user.settings, &self.settings) {
             let (search_path, settings) = (Arc::clone(&self.settings.search_path.0), Arc::clone(&self.settings));
-            self.user = Arc::new(Actor { search_path, settings, ..Actor::clone(&self.user) });
+            let name = settings.role.as_ref().unwrap_or(&settings.user).as_str().into();
+            self.user = Arc::new(Actor { name, search_path, settings, ..Actor::clone(&self.user) });
         }
     }
 

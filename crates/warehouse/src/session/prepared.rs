@@ -9,10 +9,11 @@ use tricklehouse_store::Transaction;
 use tricklehouse_types::{Result, SqlState, SqlType, Zone};
 
 use super::{Session, configure};
+use crate::access::TOKEN_COLUMNS;
 use crate::lookup::KeySelect;
 use crate::names::Actor;
 use crate::planner::{Context, Planner};
-use crate::syntax::{Command, CopySource, Define, Named, tree};
+use crate::syntax::{Command, CopySource, Define, Named, TokenAction, tree};
 use crate::write::WritePlan;
 use crate::{Outcome, ResultColumn, Statement, explain};
 
@@ -29,7 +30,7 @@ pub struct Prepared {
 
 /// All that a plan follows from, besides its statement.
 struct Basis {
-    /// Of the transaction, and of the latest commit.
+    /// Of the transaction, and of the latest commit, whose grants govern.
     definitions: [u64; 2],
     actor: Arc<Actor>,
     zone: Zone,
@@ -157,7 +158,12 @@ fn describe(command: &Command, planner: &mut Planner<'_>, session: &Session) -> 
         Command::Show(name) => Some(ResultColumn::all(&[(session.settings.show(name)?.0, SqlType::Text)])),
         Command::ShowAll => Some(ResultColumn::all(configure::SHOW_ALL_COLUMNS)),
         Command::Configure(items) => Some(configure::describe(items, planner)?),
-        Command::ShowCreateTable(_) | Command::ShowCreateSource(_) => Some(ResultColumn::all(CREATE_COLUMNS)),
+        Command::Define(define) if matches!(**define, Define::Token(_, TokenAction::Create { .. })) => {
+            Some(ResultColumn::all(TOKEN_COLUMNS))
+        }
+        Command::ShowCreateTable(_) | Command::ShowCreateSource(_) | Command::ShowCreateToken(_) => {
+            Some(ResultColumn::all(CREATE_COLUMNS))
+        }
         Command::Copy(copy) if let CopySource::Query(query) = &copy.source => {
             planner.infer(query, &[]).map(|()| None)?
         }

@@ -21,9 +21,9 @@ const FIXED: &[(&str, &str, &[&str])] = &[
     ("IntervalStyle", "postgres", &[]),
     ("integer_datetimes", "on", &[]),
     ("standard_conforming_strings", "on", &["true"]),
-    ("is_superuser", "on", &[]),
     ("in_hot_standby", "off", &[]),
     ("server_version_num", "180000", &[]),
+    ("password_encryption", "scram-sha-256", &[]),
     ("bytea_output", "hex", &[]),
     // Any value above 0 asks for the shortest text that reads back exactly.
     ("extra_float_digits", "1", &["2", "3"]),
@@ -44,7 +44,7 @@ const FIXED: &[(&str, &str, &[&str])] = &[
     ("default_transaction_isolation", "repeatable read", &["readcommitted", "readuncommitted"]),
 ];
 /// How many of [`FIXED`], from the first, a client is told of unasked.
-const REPORTED: usize = 9;
+const REPORTED: usize = 8;
 
 /// The settings that have more values than one, and what each is for.
 const CHANGEABLE: &[(&str, &str)] = &[
@@ -73,6 +73,11 @@ const MESSAGE_LEVELS: [&str; 3] = ["notice", "warning", "error"];
 
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct Settings {
+    /// Who logged in, and whether they were a superuser then.
+    pub user: String,
+    is_superuser: bool,
+    /// From `SET ROLE`. Each statement checks again that the user may act as it.
+    pub role: Option<String>,
     pub as_of: Option<CommitId>,
     pub snapshot_every: Option<Duration>,
     pub read_only: bool,
@@ -93,6 +98,10 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
+    pub fn of_user(user: &str, is_superuser: bool) -> Self {
+        Self { user: user.into(), is_superuser, ..Self::default() }
+    }
+
     /// `None` puts back the value in `defaults`.
     pub fn set(&mut self, name: &str, value: Option<&str>, defaults: &Self, store: &Store) -> Result<()> {
         let timeout = |default| match value {
@@ -102,6 +111,12 @@ impl Settings {
                 .map_err(units::naming(name)),
         };
         match (name.to_lowercase().as_str(), value) {
+            ("role", None) => self.role.clone_from(&defaults.role),
+            ("role", Some(role)) => self.role = Some(role.into()).filter(|role| role != "none"),
+            ("session_authorization" | "is_superuser", Some(_)) => {
+                return Err(SqlError::unsupported(format!("setting {name}")));
+            }
+            ("session_authorization" | "is_superuser", None) => {}
             ("as_of", None) => self.as_of = defaults.as_of,
             ("as_of", Some(text)) => self.as_of = Some(point_in_time(text, self.zone, store)?),
             ("snapshot_every", None) => self.snapshot_every = defaults.snapshot_every,
@@ -159,6 +174,9 @@ impl Settings {
     pub fn show(&self, name: &str) -> Result<(String, String)> {
         let name = name.to_lowercase();
         let value = match name.as_str() {
+            "role" => self.role.as_deref().unwrap_or("none").into(),
+            "session_authorization" => self.user.clone(),
+            "is_superuser" => if self.is_superuser && self.role.is_none() { "on" } else { "off" }.into(),
             "as_of" => self.as_of.map(|commit| commit.to_string()).unwrap_or_default(),
             "snapshot_every" => {
                 self.snapshot_every.map_or("0".into(), |every| SqlType::Interval.display(&units::interval(every)))
@@ -199,11 +217,13 @@ impl Settings {
             FIXED[..REPORTED].iter().filter(|_| before.is_none()).map(|(name, value, _)| (*name, (*value).into()));
         let value = |settings: &Self, name| settings.show(name).ok().map(|(_, value)| value);
         let changed =
-            ["TimeZone", "application_name", "default_transaction_read_only"].into_iter().filter_map(|name| {
-                value(self, name)
-                    .filter(|now| before.and_then(|it| value(it, name)).as_ref() != Some(now))
-                    .map(|now| (name, now))
-            });
+            ["TimeZone", "application_name", "is_superuser", "session_authorization", "default_transaction_read_only"]
+                .into_iter()
+                .filter_map(|name| {
+                    value(self, name)
+                        .filter(|now| before.and_then(|it| value(it, name)).as_ref() != Some(now))
+                        .map(|now| (name, now))
+                });
         fixed.chain(changed).collect()
     }
 }

@@ -64,6 +64,7 @@ pub(crate) const REJECTS: Control = Control {
         ("sqlstate", Text),
         ("error", Text),
         ("rejected_at", TimestampTz),
+        ("loaded_by", Text),
         ("batch_failed", Boolean),
     ],
     key: &["source_id", "id"],

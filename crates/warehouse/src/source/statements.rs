@@ -9,12 +9,14 @@ use super::control::{self, MAPPINGS, REJECTS};
 use super::definition::{Definition, Recopy, no_such_source};
 use super::mirror::{Stored, is_excluded_by, map_tables, source_name};
 use super::options::Options;
+use crate::access::Need;
 use crate::define::{Definer, invalid};
 use crate::syntax::{Name, SourceAction, SourceStatement, TableOption};
 use crate::{Tag, names};
 
 impl Definer<'_> {
     pub async fn source(&mut self, statement: &SourceStatement) -> Result<Tag> {
+        self.authority()?.require_superuser("manage sources")?;
         let name = statement.name.as_str();
         let existing = Definition::find(self.transaction, name)?;
         let required = || existing.clone().ok_or_else(|| no_such_source(name));
@@ -155,7 +157,7 @@ impl Definer<'_> {
                 schema: Some(given.schema.clone().unwrap_or_else(|| source.name.clone())),
                 name: given.name.clone(),
             };
-            let table = self.context.user.resolve(self.transaction, &name)?;
+            let table = self.context.user.resolve(self.transaction, &name, Need::Ownership)?;
             let found = stored.tables.iter().find(|mapped| mapped.table == Some(table));
             let foreign = || {
                 SqlState::WRONG_OBJECT_TYPE.error(format!("\"{name}\" is not a table of source \"{}\"", source.name))

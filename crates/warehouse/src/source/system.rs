@@ -1,4 +1,7 @@
 //! The tables of the schema `system` that are about sources.
+//!
+//! Their errors, notes and rejects may quote any value, so others than a superuser see only the state of the sources
+//! whose schemas they may use, and the rejects of their own loads.
 
 use std::sync::Arc;
 
@@ -10,6 +13,7 @@ use tricklehouse_types::{Result, SqlError, Value};
 use super::control::{self, MICROBATCHES, REJECTS};
 use super::definition::Definition;
 use super::mirror::{Copying, Fate, Position, Stored, TableMap};
+use crate::access::Authority;
 use crate::system::{Row, of_rows};
 use crate::units::interval;
 use crate::warehouse::Shared;
@@ -61,14 +65,17 @@ struct Seen<'a> {
 
 pub(crate) fn system_table(
     shared: &Shared,
-    transaction: &Transaction,
+    authority: &Authority<'_>,
     name: &str,
 ) -> Result<Option<Arc<dyn TableProvider>>> {
-    let transaction = control::present(shared, transaction);
+    let transaction = control::present(shared, authority.today.own);
     if let Some(stored) = [MICROBATCHES, REJECTS].into_iter().find(|table| table.name == name) {
         return match stored.id(&transaction) {
-            Some(id) => Ok(Some(query::table(transaction.table(id)?))),
-            None => of_rows(stored.columns, &[]).map(Some),
+            Some(id) if authority.is_superuser => Ok(Some(query::table(transaction.table(id)?))),
+            Some(_) if name == REJECTS.name => {
+                of_rows(stored.columns, &own_rejects(&transaction, authority)?).map(Some)
+            }
+            _ => of_rows(stored.columns, &[]).map(Some),
         };
     }
     let (columns, describe): (_, fn(&Seen<'_>) -> Vec<Row>) = match name {
@@ -78,7 +85,11 @@ pub(crate) fn system_table(
         _ => return Ok(None),
     };
     let mut rows = Vec::new();
-    for definition in Definition::all(&transaction)?.into_iter().filter(|source| source.dropped_at.is_none()) {
+    let is_shown = |source: &Definition| {
+        source.dropped_at.is_none()
+            && (authority.is_superuser || (name == "sources" && authority.may_use(&source.name)))
+    };
+    for definition in Definition::all(&transaction)?.into_iter().filter(is_shown) {
         let copying = shared.sources.live(definition.id).copying.lock().clone();
         let stored = Stored::read(&transaction, definition.id)?;
         let is_copying = copying.is_some() || stored.lacks_copies_for(&definition);
@@ -86,7 +97,21 @@ pub(crate) fn system_table(
         let position = Position::read(&transaction, definition.id)?;
         rows.extend(describe(&Seen { shared, definition, position, is_copying, view }));
     }
+    let cells = rows.iter_mut().filter(|_| !authority.is_superuser).flat_map(|row| row.iter_mut().zip(columns));
+    cells
+        .filter(|(_, (name, _))| ["error", "url", "skipped_tables"].contains(name))
+        .for_each(|(cell, _)| *cell = Value::Null);
     of_rows(columns, &rows).map(Some)
+}
+
+fn own_rejects(transaction: &Transaction, authority: &Authority<'_>) -> Result<Vec<Row>> {
+    let (user, place) = (Value::from(authority.today.role_name(authority.role)), REJECTS.place("loaded_by"));
+    let mut rows = Vec::new();
+    REJECTS.scan(transaction, |_, row| {
+        rows.extend((row[place] == user).then(|| row.iter().map(|cell| cell.clone().into_owned()).collect()));
+        Ok(())
+    })?;
+    Ok(rows)
 }
 
 impl Seen<'_> {

@@ -52,13 +52,7 @@ impl Words {
             // It concerns only constraints that are DEFERRABLE.
             return Ok(Some(Control::Moot("SET CONSTRAINTS")));
         }
-        self.refuse(&[
-            "commit prepared",
-            "rollback prepared",
-            "set constraints",
-            "set role",
-            "set transaction snapshot",
-        ])?;
+        self.refuse(&["commit prepared", "rollback prepared", "set constraints", "set transaction snapshot"])?;
         Ok(Some(match () {
             () if self.eat("begin") => {
                 self.skip_one_of(&["work", "transaction"]);
@@ -129,7 +123,9 @@ impl Words {
         let keywords = [("names", "client_encoding"), ("schema", "search_path")];
         let keyword = keywords.into_iter().find(|(word, _)| self.eat(word));
         let name = keyword.map_or_else(|| self.setting_name(), |(_, name)| Ok(name.into()))?;
-        if !is_zone && keyword.is_none() && !self.eat("to") {
+        if name == "role" && !self.eat("to") {
+            self.eat_token(&Token::Eq);
+        } else if name != "role" && !is_zone && keyword.is_none() && !self.eat("to") {
             self.expect_token(&Token::Eq)?;
         }
         if self.eat("default") || (is_zone && self.eat("local")) {

@@ -5,7 +5,8 @@ use tricklehouse_query::sqlparser::tokenizer::Token;
 use tricklehouse_types::{Result, SqlError, SqlType};
 
 use super::{
-    ColumnSpec, Comment, Constraint, CreateIndex, CreateView, IdentitySpec, Like, Name, Object, TableOption, Words,
+    ColumnSpec, Comment, Constraint, CreateIndex, CreateView, GrantStatement, IdentitySpec, Like, Name, Object,
+    RoleName, RoleStatement, TableOption, TokenAction, Words,
 };
 
 pub(crate) enum Define {
@@ -13,9 +14,10 @@ pub(crate) enum Define {
     CreateView(CreateView),
     CreateIndex(CreateIndex),
     CreateSchema {
-        name: String,
+        /// Its owner's, if there is none.
+        name: Option<String>,
         if_not_exists: bool,
-        owner: Option<String>,
+        owner: Option<RoleName>,
     },
     /// Of a table or a view.
     Alter {
@@ -31,6 +33,9 @@ pub(crate) enum Define {
         cascade: bool,
     },
     Comment(Comment),
+    Role(RoleStatement),
+    Grant(GrantStatement),
+    Token(String, TokenAction),
     Truncate {
         tables: Vec<Name>,
         restarts_identity: bool,
@@ -75,6 +80,11 @@ pub(crate) enum Alteration {
 
 impl Words {
     pub(super) fn define(&mut self) -> Result<Option<Define>> {
+        for rule in [Self::role_statement, Self::grant, Self::token_statement] {
+            if let Some(define) = rule(self)? {
+                return Ok(Some(define));
+            }
+        }
         Ok(Some(match () {
             () if self.is_next("create") => return self.attempt(Self::create),
             () if self.is_next("alter table") || self.is_next("alter view") => {

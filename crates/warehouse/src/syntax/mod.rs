@@ -10,9 +10,11 @@ mod configure;
 mod control;
 mod define;
 mod element;
+mod grant;
 mod merge;
 mod named;
 mod objects;
+mod roles;
 mod source;
 pub(crate) mod tree;
 mod words;
@@ -29,9 +31,11 @@ pub(crate) use configure::Selected;
 pub(crate) use control::{Control, SettingValue};
 pub(crate) use define::{Alteration, CreateTable, Define};
 pub(crate) use element::{ColumnSpec, Constraint, IdentitySpec, Like, Rule};
+pub(crate) use grant::{GrantStatement, Granted, Item, Objects};
 pub(crate) use merge::{Merge, MergeAction, When};
 pub(crate) use named::Named;
 pub(crate) use objects::{Comment, CreateIndex, CreateView, Object};
+pub(crate) use roles::{RoleName, RoleOption, RoleStatement, TokenAction};
 pub(crate) use source::{SourceAction, SourceStatement};
 pub(crate) use words::{Name, Words, is_reserved};
 pub(crate) use write::{
@@ -68,6 +72,7 @@ pub(crate) enum Command {
     Configure(Vec<(String, Selected)>),
     ShowCreateTable(Name),
     ShowCreateSource(String),
+    ShowCreateToken(String),
     Control(Control),
     /// About the prepared statement or the cursor of this name.
     Named(String, Named),
@@ -77,8 +82,8 @@ pub(crate) enum Command {
 pub(crate) type TableOption = (String, Expr);
 
 /// Statements of PostgreSQL, or of Tricklehouse to come, that are refused by name rather than as bad syntax.
-const UNSUPPORTED: &str = "alter call cluster create do drop erase grant import listen load lock notify reassign \
-    refresh reindex revoke table";
+const UNSUPPORTED: &str = "alter call cluster create do drop erase import listen load lock notify \
+    refresh reindex table";
 
 impl Statement {
     /// Every statement of `sql`, which may have none.
@@ -131,6 +136,7 @@ impl Words {
                 Command::ShowCreateTable(self.name()?)
             }
             () if self.eat("show create source") => Command::ShowCreateSource(self.label()?),
+            () if self.eat("show create token") => Command::ShowCreateToken(self.label()?),
             () if self.eat("wait for source") => Command::WaitForSource(self.label()?),
             () if self.eat("show all") => Command::ShowAll,
             () if self.eat("show") => Command::Show(self.setting_name()?),

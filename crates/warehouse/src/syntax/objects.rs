@@ -15,6 +15,15 @@ pub(crate) enum Object {
 }
 
 impl Object {
+    pub fn altered(self) -> &'static str {
+        match self {
+            Self::Table => "ALTER TABLE",
+            Self::View => "ALTER VIEW",
+            Self::Index => "ALTER INDEX",
+            Self::Schema => "ALTER SCHEMA",
+        }
+    }
+
     pub fn word(self) -> &'static str {
         match self {
             Self::Table => "table",
@@ -96,9 +105,9 @@ impl Words {
     pub(super) fn create_schema(&mut self) -> Result<Define> {
         let if_not_exists = self.eat("if not exists");
         let name = (!self.is_next("authorization")).then(|| self.label()).transpose()?;
-        let owner = self.eat("authorization").then(|| self.label()).transpose()?;
+        let owner = self.eat("authorization").then(|| self.role_name()).transpose()?;
         self.refuse(&["create", "grant"])?;
-        Ok(Define::CreateSchema { name: name.or(owner.clone()).unwrap_or_default(), if_not_exists, owner })
+        Ok(Define::CreateSchema { name, if_not_exists, owner })
     }
 
     pub(super) fn comment(&mut self) -> Result<Define> {

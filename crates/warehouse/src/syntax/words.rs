@@ -5,8 +5,12 @@ use std::fmt;
 use tricklehouse_query::sqlparser::ast::{Expr, Query, VisitMut};
 use tricklehouse_query::sqlparser::parser::{Parser, ParserError};
 use tricklehouse_query::sqlparser::tokenizer::{Location, Token, Tokenizer};
-use tricklehouse_query::{Grammar, check_size, identifier, make_shallow, spell_out};
+use tricklehouse_query::{Grammar, MAX_DEPTH, Patience, check_size, identifier, make_shallow, spell_out};
 use tricklehouse_types::{Result, SqlError, SqlState};
+
+/// Of all the statements that are sent together. Their tokens and trees take hundreds of times the text's size.
+const MAX_TEXT_BYTES: usize = 16 << 20;
+const MAX_TOKENS: usize = 2_000_000;
 
 /// PostgreSQL's words that cannot be a name unless they are quoted.
 const RESERVED: &str = "all analyse analyze and any array as asc asymmetric both case cast check collate column \
@@ -71,7 +75,7 @@ pub(crate) fn is_reserved(word: &str) -> bool {
 }
 
 /// The parser, and its text.
-pub(crate) struct Words(Parser<'static>, String);
+pub(crate) struct Words(Parser<'static>, String, Patience);
 
 impl Words {
     pub fn new(sql: &str) -> Result<Self> {
@@ -79,14 +83,33 @@ impl Words {
         if sql.contains('\0') {
             return Err(SqlState::CHARACTER_NOT_IN_REPERTOIRE.error("a statement cannot hold a zero byte"));
         }
+        let too_long = |what: String| {
+            let hint = "Send large values as parameters, and many rows by COPY.";
+            Err(SqlState::PROGRAM_LIMIT_EXCEEDED
+                .error(format!("the SQL text is over the limit of {what}"))
+                .with_hint(hint))
+        };
+        if sql.len() > MAX_TEXT_BYTES {
+            return too_long(format!("{} MB", MAX_TEXT_BYTES >> 20));
+        }
         let tokens = Tokenizer::new(&Grammar, sql).tokenize_with_location().map_err(|error| translate(error.into()))?;
+        if tokens.len() > MAX_TOKENS
+            && tokens.iter().filter(|it| !matches!(it.token, Token::Whitespace(_))).count() > MAX_TOKENS
+        {
+            return too_long(format!("{MAX_TOKENS} words and signs"));
+        }
         check_size(&tokens)?;
-        Ok(Self(Parser::new(&Grammar).with_tokens_with_locations(spell_out(tokens)), sql.into()))
+        let patience = Patience::for_tokens(tokens.len());
+        Ok(Self(
+            Parser::new(&Grammar).with_recursion_limit(MAX_DEPTH).with_tokens_with_locations(spell_out(tokens)),
+            sql.into(),
+            patience,
+        ))
     }
 
     /// Lets `sqlparser` read something.
     pub fn read<T>(&mut self, rule: impl FnOnce(&mut Parser<'static>) -> Result<T, ParserError>) -> Result<T> {
-        rule(&mut self.0).map_err(|error| self.unreadable_clause().unwrap_or_else(|| translate(error)))
+        self.2.spend(|| rule(&mut self.0)).map_err(|error| self.unreadable_clause().unwrap_or_else(|| translate(error)))
     }
 
     /// The same, for a tree that may hold expressions.

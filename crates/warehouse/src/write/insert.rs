@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 use tricklehouse_query::sqlparser::ast::{Expr, Query, SetExpr};
-use tricklehouse_store::{Column, OnConflict, TableDef, Transaction};
+use tricklehouse_store::{Column, OnConflict, Privileges, TableDef, Transaction};
 use tricklehouse_types::{Result, SqlError, SqlState};
 
 use super::conflict::Conflict;
 use super::{Feed, SLOW_ROWS, Written};
+use crate::access::Permit;
 use crate::catalog;
 use crate::formula::{Formula, assignment};
 use crate::outcome::arrays_of_values;
@@ -56,9 +57,16 @@ fn places(def: &TableDef, given: &[&Column]) -> Vec<Option<usize>> {
 }
 
 impl InsertPlan {
-    pub fn new(planner: &mut Planner<'_>, write: &Write, insert: &Insert, def: &TableDef) -> Result<Self> {
+    pub fn new(
+        planner: &mut Planner<'_>,
+        write: &Write,
+        insert: &Insert,
+        def: &TableDef,
+        permit: &Permit,
+    ) -> Result<Self> {
         let given = |width: usize| {
             let given = given_columns(def, &insert.columns, width)?;
+            permit.require_on(Privileges::INSERT, given.iter().copied())?;
             let rows = insert.source.as_deref().and_then(tree::as_values);
             let is_left_out =
                 |at: usize| rows.clone().is_some_and(|mut rows| rows.all(|row| tree::is_default(&row[at])));
@@ -172,7 +180,7 @@ impl Source {
 }
 
 /// The columns that `width` values go to: those that are `named`, or else the first.
-pub(super) fn given_columns<'a>(def: &'a TableDef, named: &[String], width: usize) -> Result<Vec<&'a Column>> {
+pub(crate) fn given_columns<'a>(def: &'a TableDef, named: &[String], width: usize) -> Result<Vec<&'a Column>> {
     let named = catalog::columns(def, named)?;
     match named.len() {
         0 if width <= def.columns().count() => Ok(def.columns().take(width).collect()),

@@ -17,16 +17,17 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, RecordBatch};
 use tricklehouse_query::Target;
 use tricklehouse_query::sqlparser::ast::{Expr, Query, visit_expressions};
-use tricklehouse_store::{Column, Reservation, TableDef, TableId, Transaction};
+use tricklehouse_store::{Column, Privileges, Reservation, TableDef, TableId, Transaction};
 use tricklehouse_types::{Result, SqlError, SqlState, Value};
 
-pub(crate) use insert::Completion;
 use insert::InsertPlan;
+pub(crate) use insert::{Completion, given_columns};
 use merge::MergePlan;
 use modify::ModifyPlan;
 use returning::Returning;
 pub(crate) use rules::{Rules, check_unique};
 
+use crate::access::{self, Need};
 use crate::formula;
 use crate::outcome::{arrays_of_values, batch};
 use crate::planner::{Context, Planner};
@@ -42,6 +43,8 @@ pub(crate) struct WritePlan {
     pub def: Arc<TableDef>,
     /// Whether it needs no parameter but through a [`Formula`](formula::Formula), as a plain list of values does.
     pub reads_encoded: bool,
+    /// Whether its user may see whole rows.
+    reads_all: bool,
     kind: Kind,
     returning: Option<Returning>,
     rules: Rules,
@@ -86,17 +89,19 @@ impl Feed {
 
 impl WritePlan {
     pub fn new(planner: &mut Planner<'_>, write: &Write) -> Result<Self> {
-        let table = planner.context.user.resolve_to_write(planner.transaction, &write.table)?;
+        let (table, permit) =
+            planner.context.user.resolve_to_write(planner.transaction, &write.table, Need::Definition)?;
         let def = Arc::clone(planner.transaction.def(table)?);
+        access::check_write(&permit, write, &def)?;
         let returning = Returning::new(planner, write, &def)?;
         let kind = match &write.action {
-            Action::Insert(insert) => Kind::Insert(InsertPlan::new(planner, write, insert, &def)?),
+            Action::Insert(insert) => Kind::Insert(InsertPlan::new(planner, write, insert, &def, &permit)?),
             Action::Modify(modify) => Kind::Modify(ModifyPlan::new(planner, write, modify, &def, returning.as_ref())?),
             Action::Merge(merge) => Kind::Merge(Box::new(MergePlan::new(planner, write, merge, &def)?)),
         };
         let rules = Rules::new(planner, &def)?;
         let reads_encoded = !planner.has_compiled && matches!(&kind, Kind::Insert(insert) if insert.feed().is_none());
-        Ok(Self { table, def, reads_encoded, kind, returning, rules })
+        Ok(Self { table, def, reads_encoded, reads_all: permit.held.has(Privileges::SELECT), kind, returning, rules })
     }
 
     pub fn columns(&self) -> Option<&Arc<[ResultColumn]>> {
@@ -121,6 +126,10 @@ impl WritePlan {
     }
 
     pub async fn run(&self, transaction: &mut Transaction, context: &Context<'_>) -> Result<Outcome> {
+        self.write(transaction, context).await.map_err(|error| access::discreet(error, self.reads_all))
+    }
+
+    async fn write(&self, transaction: &mut Transaction, context: &Context<'_>) -> Result<Outcome> {
         let mut written = Written { plan: self, context, rows: 0, returned: Vec::new(), held: None };
         match &self.kind {
             Kind::Insert(insert) => insert.run(transaction, &mut written).await?,

@@ -137,7 +137,7 @@ impl Session {
         match self.runtime.block_on(async { tokio::time::timeout(patience, query).await }) {
             Ok(Ok(messages)) => Ok(messages),
             Ok(Err(error)) => Err(error.as_db_error().unwrap_or_else(|| panic!("{sql}: {error:?}")).into()),
-            Err(_) => panic!("{sql} never returned"),
+            Err(_) => panic!("{sql:.200} never returned"),
         }
     }
 }

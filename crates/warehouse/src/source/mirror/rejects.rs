@@ -89,6 +89,7 @@ impl<'a> Rejects<'a> {
             error.state().code().into(),
             error.message().to_owned().into(),
             Value::Int(self.runner.store.now().0),
+            Value::Null,
             Value::Boolean(false),
         ];
         REJECTS.put(transaction, &record)?;

@@ -12,6 +12,7 @@ use tricklehouse_types::Result;
 use super::mapping::{Choices, ColumnMap, Earlier};
 use super::rejects::Rejects;
 use super::{Stored, TableMap, map_tables};
+use crate::access::Today;
 use crate::source::definition::Definition;
 
 pub(super) struct Defined {
@@ -45,13 +46,15 @@ pub(super) fn define(
             (Some(_), _) => None,
             (None, None) => {
                 changes.extend(before.choices.as_ref().map(|_| format!("table {} was added", map.name)));
-                Some(fresh(TableDef::new(name), map, table))
+                let mut outcome = fresh(TableDef::new(name), map, table);
+                outcome.def.rights = Today::of(transaction).mirror_rights(&outcome.def.name);
+                Some(outcome)
             }
             (None, Some((earlier, id))) => {
                 let old = transaction.def(id)?;
                 let differences = differences(map, table, earlier, old);
                 let in_place = altered(old, name.clone(), map, table, earlier);
-                let mut outcome = in_place.unwrap_or_else(|| rebuilt(old, name, map, table));
+                let mut outcome = in_place.unwrap_or_else(|| rebuilt((id, old), name, map, table));
                 // A reject is known by its table's name and its columns.
                 let loses_rejects = !differences.is_empty() && rejects.has_any(&old.name.name);
                 let mut asked = source.recopies.iter().filter(|recopy| recopy.number > before.recopied);
@@ -116,12 +119,13 @@ fn fresh(mut def: TableDef, map: &mut TableMap, table: &SourceTable) -> Outcome 
     Outcome { def, kept: None, needs_copy: true }
 }
 
-fn rebuilt(old: &TableDef, name: TableName, map: &mut TableMap, table: &SourceTable) -> Outcome {
+fn rebuilt((id, old): (TableId, &TableDef), name: TableName, map: &mut TableMap, table: &SourceTable) -> Outcome {
     let mut outcome = fresh(TableDef::new(name), map, table);
     let def = &mut outcome.def;
     let cluster_by = old.cluster_by.iter().filter_map(|id| def.column_named(&old.column(*id).name)).map(|it| it.id);
     (def.cluster_by, def.pack, def.rebuilt) = (cluster_by.collect(), old.pack, true);
     def.inherit(old);
+    def.keep_rights(id, old);
     outcome
 }
 
