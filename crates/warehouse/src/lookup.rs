@@ -103,7 +103,10 @@ pub(crate) struct KeySelect {
 impl KeySelect {
     /// `None` leaves the query, and any error in it, to the query engine.
     pub fn plan(planner: &mut Planner<'_>, query: &Query) -> Option<Self> {
-        let select = tree::as_bare_select(query).filter(|select| !crate::pg_catalog::has_name(&select.table.name))?;
+        let select = tree::as_bare_select(query)?;
+        if crate::pg_catalog::may_mean(planner.context.user, select.table.schema.as_deref(), &select.table.name) {
+            return None;
+        }
         let need = Need::Whole(Privileges::SELECT);
         let table = planner.context.user.resolve_table(planner.transaction, &select.table, need).ok()?;
         let def = Arc::clone(planner.transaction.def(table).ok()?);

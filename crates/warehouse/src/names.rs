@@ -12,7 +12,7 @@ use tricklehouse_types::{Result, SqlError, SqlState};
 
 use crate::access::{Authority, Need, Permit, Today};
 use crate::syntax::Name;
-use crate::{source, system};
+use crate::{pg_catalog, source, system};
 
 pub(crate) const PUBLIC: &str = DEFAULT_SCHEMA;
 /// What a session calls its own temporary schema, and how the real name of each begins.
@@ -93,7 +93,8 @@ impl Actor {
     }
 
     fn resolve_with_permit(&self, transaction: &Transaction, name: &Name, need: Need) -> Result<(TableId, Permit)> {
-        let missing = || source::explain_absence(transaction, name, no_such_table(name));
+        let missing =
+            || source::explain_absence(transaction, name, pg_catalog::explain_absence(name, no_such_table(name)));
         let id = self.find(transaction, name)?.ok_or_else(missing)?;
         let permit = self.authority(transaction)?.on(id)?;
         permit.require(need).map(|()| (id, permit))

@@ -44,6 +44,7 @@ impl Analyzer<'_> {
                 self.unify("ARRAY", values).map(|(values, kind)| (values, kind.scalar().unwrap_or(SqlType::Text)))?
             }
         };
+        super::refuse([(item.is_vector(), &format!("an array of {item}"))])?;
         Ok(Typed::call(array_build::of_items(item, values.len()), values))
     }
 

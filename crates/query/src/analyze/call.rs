@@ -2,7 +2,7 @@
 
 use datafusion::logical_expr::Expr;
 use datafusion::sql::sqlparser::ast::{self, DuplicateTreatment, FunctionArg, FunctionArgExpr, FunctionArguments};
-use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
+use tricklehouse_types::{Registry, Result, SqlError, SqlState, SqlType};
 
 use super::conditional::case;
 use super::moment::to_precision;
@@ -19,6 +19,9 @@ use crate::functions::{
 };
 use crate::syntax::names::built_in;
 use crate::syntax::types::named;
+
+/// The OID of the type of a constant that has none yet.
+const UNKNOWN: u32 = 705;
 
 /// A call's syntax, taken apart.
 pub struct Call<'a> {
@@ -121,12 +124,14 @@ impl Analyzer<'_> {
             {
                 Ok(self.session_value(name)?.map(|now| to_precision(now, places as u64)))
             }
+            ("current_setting", 1 | 2) if !arguments.iter().any(|it| it.expr.any_column_refs()) => {
+                self.current_setting(arguments)
+            }
             _ if let Some(kernel) = self.catalog_function(name, &arguments)? => self.apply(kernel, arguments).map(Some),
             ("age", 1) => {
                 arguments.insert(0, self.call("current_date", Vec::new())?);
                 self.try_call(name, arguments)
             }
-            ("current_setting", 1 | 2) => self.current_setting(arguments),
             ("current_schemas", 1) => self.current_schemas(arguments),
             ("coalesce", 1..) => self.coalesce(arguments).map(Some),
             ("nullif", 2) => self.null_if(arguments.remove(0), arguments.remove(0)).map(Some),
@@ -138,7 +143,11 @@ impl Analyzer<'_> {
                 let padded = Typed::call(text::shown(of), vec![arguments.remove(0).expr]);
                 self.try_call(name, vec![padded])
             }
-            ("pg_typeof", 1) => Ok(Some(Typed::constant(arguments[0].kind.to_string().into(), SqlType::Text))),
+            ("pg_typeof", 1) => {
+                let (oid, name) =
+                    (arguments[0].kind.scalar().map_or(UNKNOWN, SqlType::oid), arguments[0].kind.to_string());
+                Ok(Some(Typed::constant(Registry::value(oid, Some(&name)), SqlType::Reg(Registry::Type))))
+            }
             ("gen_random_uuid", 0) => {
                 let text = Typed::new(stock::call("uuid", Vec::new(), &[], SqlType::Text)?, SqlType::Text);
                 Ok(Some(Typed::new(self.coerce(text, SqlType::Uuid, Coercion::Explicit)?, SqlType::Uuid)))

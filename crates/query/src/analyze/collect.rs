@@ -71,6 +71,7 @@ impl Analyzer<'_> {
 
     fn gathered(&mut self, value: Typed, feed: Feed) -> Result<Typed> {
         let of = value.kind.scalar().unwrap_or(SqlType::Text);
+        refuse([(of.is_vector(), &format!("an array of {of}"))])?;
         let list = self.register(
             stock::aggregate("array_agg")?,
             vec![value.expr],

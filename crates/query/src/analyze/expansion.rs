@@ -82,6 +82,10 @@ impl Analyzer<'_> {
     }
 
     fn set_call(&mut self, name: &str, arguments: Vec<Typed>) -> Result<SetCall> {
+        let arguments = match self.catalog_function(name, &arguments)? {
+            Some(first) => vec![self.apply(first, arguments)?],
+            None => arguments,
+        };
         let function = sets::find(name, &given_types(&arguments), self.zone);
         let function =
             function.ok_or_else(|| undefined_function(name, arguments.iter().map(|argument| argument.kind)))?;

@@ -11,7 +11,7 @@ use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
 
 use super::call::plain_arguments;
 use super::namespace::{Clause, Entry, Relation};
-use super::record::with_fields;
+use super::record::{is_hidden, with_fields};
 use super::typed::{Kind, Typed};
 use super::{Analyzer, Rows, refuse};
 use crate::compiled::evaluate_constant;
@@ -40,7 +40,8 @@ pub fn rename(mut relation: Relation, alias: &ast::TableAlias) -> Result<Relatio
         "a type or AT in an alias",
     )])?;
     relation.entries.retain(|entry| !entry.merged);
-    let (available, given) = (relation.entries.len(), alias.columns.len());
+    let (available, given) =
+        (relation.entries.iter().filter(|entry| !is_hidden(&entry.name)).count(), alias.columns.len());
     if given > available {
         let message = format!("table \"{table}\" has {available} columns available but {given} columns specified");
         return Err(SqlState::INVALID_COLUMN_REFERENCE.error(message));

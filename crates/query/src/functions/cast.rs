@@ -68,6 +68,8 @@ impl Coercion {
         let needed = match (from, to) {
             (Array(from), Array(to)) => return self.allows(from.sql_type(), to.sql_type()),
             (SmallInt | Integer | BigInt, Oid | Reg(_)) | (Text | Varchar(_), Reg(Registry::Class)) => Self::Implicit,
+            (Integer, Letter) | (Letter, Integer) => Self::Explicit,
+            (_, Letter) | (Letter, _) if !is_text(from) || !is_text(to) => return false,
             (Oid | Reg(_), Integer | BigInt) => Self::Assignment,
             (Json, Jsonb) | (Jsonb, Json) => Self::Assignment,
             (Jsonb, _) if to == Boolean || to.is_number() => Self::Explicit,
@@ -117,6 +119,10 @@ impl Coercion {
             (Value::Int(number), Oid) if from == BigInt && u32::try_from(number).is_err() => {
                 return Err(SqlState::NUMERIC_VALUE_OUT_OF_RANGE.error("OID out of range"));
             }
+            (Value::Int(code), Letter) => {
+                to.parse_binary(&[i8::try_from(code).map_err(|_| out_of_range(to))? as u8])?.into_owned()
+            }
+            (Value::Text(letter), Integer) if from == Letter => Value::Int(letter.bytes().next().unwrap_or(0).into()),
             // An `integer` and an `oid` are the same 32 bits.
             (Value::Int(number), Oid) => Value::Int((number as u32).into()),
             (Value::Int(oid), Integer) if from == Oid => Value::Int((oid as i32).into()),

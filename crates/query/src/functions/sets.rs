@@ -19,6 +19,8 @@ use crate::meter;
 const JSON: SqlType = SqlType::Json;
 const CLASS: SqlType = SqlType::Reg(Registry::Class);
 const EXPAND_ARRAY: &str = "information_schema._pg_expandarray";
+/// Its argument first goes through the catalog's function of the same name, which gives each cell's text.
+const EXPLODE_ACL: &str = "aclexplode";
 const SERIES: &str = "generate_series";
 /// Gives one row, after a wait that [`Expand`](crate::expand::Expand) sees to, where a query can be cancelled.
 pub const SLEEP: &str = "pg_sleep";
@@ -63,6 +65,7 @@ const OVERLOADS: &[Overload] = &[
         records(row, of_kind(row, row.json(0), JsonKind::Array)?.elements())
     }),
     set("json_to_recordset", &[JSON], JSON, |row| records(row, of_kind(row, row.json(0), JsonKind::Array)?.elements())),
+    set(EXPLODE_ACL, &[SqlType::TEXT_ARRAY], Text, parsed),
     // No table is a partition.
     set("pg_partition_ancestors", &[CLASS], CLASS, |_| Ok(Box::new(std::iter::empty()))),
     set(SLEEP, &[Double], Text, |_| Ok(Box::new(once(Ok("".into()))))),
@@ -99,16 +102,18 @@ pub fn fields(name: &str) -> &'static [&'static str] {
     match name {
         "json_each" | "json_each_text" | "jsonb_each" | "jsonb_each_text" => &["key", "value"],
         EXPAND_ARRAY => &["x", "n"],
+        EXPLODE_ACL => &["grantor", "grantee", "privilege_type", "is_grantable"],
         _ => &[],
     }
 }
 
 /// The columns of a function's rows. One without a name goes by that of its table.
 pub fn columns(function: &Kernel) -> Vec<(Option<&'static str>, SqlType)> {
-    let named = |types: [SqlType; 2]| fields(function.name()).iter().copied().map(Some).zip(types).collect();
+    let named = |types: &[SqlType]| fields(function.name()).iter().copied().map(Some).zip(types.to_vec()).collect();
     match function.name() {
-        EXPAND_ARRAY => named([function.result, Integer]),
-        name if name.contains("_each") => named([Text, function.result]),
+        EXPAND_ARRAY => named(&[function.result, Integer]),
+        EXPLODE_ACL => named(&[SqlType::Oid, SqlType::Oid, Text, Boolean]),
+        name if name.contains("_each") => named(&[Text, function.result]),
         "pg_partition_ancestors" => vec![(Some("relid"), function.result)],
         name if name.contains("_array_elements") => vec![(Some("value"), function.result)],
         _ => vec![(None, function.result)],
@@ -165,6 +170,12 @@ fn times(row: &Row<'_>) -> Result<Cells> {
 
 fn numbered(row: &Row<'_>) -> Result<Cells> {
     held(row, row.array(0).elements().zip(1..).flat_map(|(element, place)| [element, Ok(Value::Int(place))]))
+}
+
+/// The rows whose cells are the texts in an array.
+fn parsed(row: &Row<'_>) -> Result<Cells> {
+    let cells = row.array(0).elements().zip(columns(row.kernel).into_iter().cycle());
+    held(row, cells.map(|(text, (_, of))| Ok(of.parse_text(&Text.display(&text?))?.into_owned())))
 }
 
 fn subscripts(row: &Row<'_>) -> Result<Cells> {

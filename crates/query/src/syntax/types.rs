@@ -78,6 +78,7 @@ pub fn named(name: &str) -> Result<SqlType> {
         "uuid" => SqlType::Uuid,
         "json" => SqlType::Json,
         "jsonb" => SqlType::Jsonb,
+        "information_schema.sql_identifier" | "information_schema.character_data" => SqlType::Text,
         "oid" => SqlType::Oid,
         "char" => SqlType::Letter,
         "int2vector" => SqlType::INT2_VECTOR,

@@ -38,6 +38,11 @@
 \dew
 \det
 \dRp
+\dRs
+\dl
+\deu
+\dc
+\dconfig search_path
 \drds
 \db pg_default
 \l main

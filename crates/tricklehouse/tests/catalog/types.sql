@@ -37,3 +37,5 @@ SELECT * FROM pg_indexes WHERE schemaname = 'shop' ORDER BY indexname;
 SELECT * FROM pg_tables WHERE schemaname IN ('shop', 'public') ORDER BY tablename;
 SELECT * FROM pg_views WHERE schemaname IN ('shop', 'public') ORDER BY viewname;
 SELECT pg_get_indexdef(1), pg_get_constraintdef(1), pg_get_viewdef('kinds'), pg_get_userbyid(1), pg_table_is_visible(1), pg_relation_size(1);
+SELECT 65::"char", 'A'::"char"::int, pg_typeof(1) = 'integer'::regtype, pg_typeof(1.5)::oid, format_type(pg_typeof('a'::text), NULL);
+SELECT * FROM pg_sequences ORDER BY 2;

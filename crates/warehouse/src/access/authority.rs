@@ -38,6 +38,7 @@ impl<'a> Authority<'a> {
     pub fn of(today: Today<'a>, role: RoleId) -> Self {
         let (is_superuser, holders) = match () {
             () if role == RoleId::ADMIN => (true, Vec::new()),
+            () if role == RoleId::PUBLIC => (false, vec![role]),
             () if let Some(found) = today.role(role) => {
                 (found.def.is_superuser, [today.groups(role, true), vec![RoleId::PUBLIC]].concat())
             }
@@ -165,7 +166,7 @@ impl<'a> Authority<'a> {
 }
 
 /// All that can be granted on an object of its kind.
-pub(super) fn privileges_of(def: &TableDef) -> Privileges {
+pub(crate) fn privileges_of(def: &TableDef) -> Privileges {
     match def.kind {
         Kind::Table | Kind::View(_) => Privileges::OF_TABLE,
         Kind::Schema => Privileges::OF_SCHEMA,

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use tricklehouse_store::{ColumnId, Grant, Privileges, RoleId, TableDef};
 
-pub(super) fn add(list: &mut Vec<Grant>, added: Grant) {
+pub(crate) fn add(list: &mut Vec<Grant>, added: Grant) {
     match list.iter_mut().find(|it| (it.grantor, it.grantee) == (added.grantor, added.grantee)) {
         Some(it) => (it.privileges, it.grantable) = (it.privileges | added.privileges, it.grantable | added.grantable),
         None => list.extend(Some(added).filter(|added| !added.privileges.is_empty())),

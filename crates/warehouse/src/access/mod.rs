@@ -25,11 +25,12 @@ mod today;
 mod tokens;
 mod writes;
 
-pub(crate) use authority::{Authority, Need, Permit};
+pub(crate) use authority::{Authority, Need, Permit, privileges_of};
+pub(crate) use lists::add as add_grant;
 pub use login::Verifier;
 pub(crate) use system::system_table;
 pub use today::ADMIN;
-pub(crate) use today::{Today, database_entry, unrecorded};
+pub(crate) use today::{Role, Today, database_entry, unrecorded};
 pub(crate) use tokens::{TOKEN_COLUMNS, create_statement as token_statement};
 pub(crate) use writes::{check_load, check_write, discreet};
 

@@ -63,6 +63,13 @@ pub(super) const TABLES: &[Table] = &[
     table!(2964 pg_db_role_setting, { setdatabase: Oid, setrole: Oid, setconfig: TEXTS }),
     table!(3394 pg_init_privs, { objoid: Oid, classoid: Oid, objsubid: Int4, privtype: Letter, initprivs: TEXTS }),
     table!(3596 pg_seclabel, { objoid: Oid, classoid: Oid, objsubid: Int4, provider: Text, label: Text }),
+    table!(6100 pg_subscription, {
+        oid: Oid, subdbid: Oid, subname: Text, subowner: Oid, subenabled: Bool, subpublications: TEXTS,
+    }),
+    table!(2995 pg_largeobject_metadata, { oid: Oid, lomowner: Oid, lomacl: TEXTS }),
+    table!(12034 pg_user_mappings, {
+        umid: Oid, srvid: Oid, srvname: Text, umuser: Oid, usename: Text, umoptions: TEXTS,
+    }),
     table!(12030 pg_matviews, {
         schemaname: Text, matviewname: Text, matviewowner: Text, tablespace: Text, hasindexes: Bool, ispopulated: Bool,
         definition: Text,
@@ -87,6 +94,10 @@ pub(super) const STANDARD_TABLES: &[Table] = &[
         specific_catalog: Text, specific_schema: Text, specific_name: Text, routine_catalog: Text, routine_schema: Text,
         routine_name: Text, routine_type: Text, data_type: Text, type_udt_name: Text, routine_body: Text,
         routine_definition: Text, external_language: Text,
+    }),
+    table!(13035 routine_privileges, {
+        grantor: Text, grantee: Text, specific_catalog: Text, specific_schema: Text, specific_name: Text,
+        routine_catalog: Text, routine_schema: Text, routine_name: Text, privilege_type: Text, is_grantable: Text,
     }),
     table!(13032 parameters, {
         specific_catalog: Text, specific_schema: Text, specific_name: Text, ordinal_position: Int4,

@@ -1,128 +1,196 @@
-//! Roles, owners and privileges, as the catalog shows them. No password or verifier is ever shown.
+//! Roles and owners, and what of the catalog a role sees. No password, verifier or token is ever shown.
 //!
-//! Every user is a superuser, and owns everything.
+//! - Roles, owners and grants are today's, whatever the snapshot, since those are the ones that govern.
+//! - Anyone may read any definition in `pg_catalog`, as in PostgreSQL. Counts of rows and bytes need some privilege.
 
-use tricklehouse_store::Column;
-use tricklehouse_types::{Result, SqlState};
+use std::sync::Arc;
 
-use super::Directory;
+use tricklehouse_store::{Column, Grant, Privileges, RoleId, TableDef};
+use tricklehouse_types::{Result, SqlState, Value};
+
+use super::directory::{hashed, table_oid};
 use super::function::*;
-use super::functions::database;
 use super::objects::{Relation, Schema};
-use super::server::DATABASE_OID;
 use super::table::*;
-use crate::catalog;
+use super::{Directory, is_own_schema};
+use crate::access::{Authority, Permit, Role, Today, database_entry, unrecorded};
+use crate::names::{PUBLIC, schema_entry};
 
-/// The OID of the first superuser, who owns what is built in.
+/// That of `admin`, who owns what is built in.
 pub(super) const FIRST_ROLE: u32 = 10;
+const MASKED: &str = "********";
 
-const MAYBE_ROLE: Takes = &[None, Some(Text), Some(Oid)];
-const COLUMN: Takes = &[Some(Text), Some(Int4)];
-
-pub(super) struct Role {
-    pub oid: u32,
-    pub name: String,
-}
+pub(super) const MAYBE_ROLE: Takes = &[None, Some(Text), Some(Oid)];
 
 pub(super) const TABLES: &[Table] = &[
-    table!(12020 pg_roles, for it in |d| d.roles(), {
-        rolname: Text = it.name, rolsuper: Bool = true, rolinherit: Bool = true, rolcreaterole: Bool = true,
-        rolcreatedb: Bool = true, rolcanlogin: Bool = true, rolreplication: Bool = false, rolconnlimit: Int4 = -1,
-        rolpassword: Text = "********", rolvaliduntil: TimestampTz = NULL, rolbypassrls: Bool = false,
-        rolconfig: TEXTS = NULL, oid: Oid = it.oid,
+    table!(12020 pg_roles, for it in |d| d.roles.iter(), {
+        rolname: Text = it.name, rolsuper: Bool = it.def.is_superuser, rolinherit: Bool = it.def.inherits,
+        rolcreaterole: Bool = it.def.creates_roles || it.def.is_superuser, rolcreatedb: Bool = false,
+        rolcanlogin: Bool = it.def.can_log_in, rolreplication: Bool = false, rolconnlimit: Int4 = -1,
+        rolpassword: Text = MASKED, rolvaliduntil: TimestampTz = it.def.valid_until.map(|until| until.0),
+        rolbypassrls: Bool = false, rolconfig: TEXTS = NULL, oid: Oid = role_oid(it.id),
     }),
-    table!(12021 pg_user, for it in |d| d.roles(), {
-        usename: Text = it.name, usesysid: Oid = it.oid, usecreatedb: Bool = true, usesuper: Bool = true,
-        userepl: Bool = false, usebypassrls: Bool = false, passwd: Text = "********", valuntil: TimestampTz = NULL,
-        useconfig: TEXTS = NULL,
+    table!(12021 pg_user, for it in |d| d.roles.iter().filter(|it| it.def.can_log_in), {
+        usename: Text = it.name, usesysid: Oid = role_oid(it.id), usecreatedb: Bool = false,
+        usesuper: Bool = it.def.is_superuser, userepl: Bool = false, usebypassrls: Bool = false, passwd: Text = MASKED,
+        valuntil: TimestampTz = it.def.valid_until.map(|until| until.0), useconfig: TEXTS = NULL,
     }),
-    table!(1261 pg_auth_members, {
-        oid: Oid, roleid: Oid, member: Oid, grantor: Oid, admin_option: Bool, inherit_option: Bool, set_option: Bool,
+    table!(1261 pg_auth_members, for (member, group) in |d| memberships(d), {
+        oid: Oid = hashed(role_oid(group.id), "member", &role_oid(member.id).to_string()),
+        roleid: Oid = role_oid(group.id), member: Oid = role_oid(member.id), grantor: Oid = FIRST_ROLE,
+        admin_option: Bool = group.def.managers.contains(&member.id), inherit_option: Bool = member.def.inherits,
+        set_option: Bool = true,
     }),
-    table!(826 pg_default_acl, { oid: Oid, defaclrole: Oid, defaclnamespace: Oid, defaclobjtype: Letter, defaclacl: TEXTS }),
 ];
 
-pub(super) const STANDARD_TABLES: &[Table] =
-    &[table!(13020 enabled_roles, for it in |d| d.roles(), { role_name: Text = it.name })];
+pub(super) const STANDARD_TABLES: &[Table] = &[
+    table!(13020 enabled_roles, for it in |d| d.roles.iter().filter(|it| d.is_enabled(it.id)), {
+        role_name: Text = it.name,
+    }),
+    table!(13021 applicable_roles, for (member, group) in |d| memberships(d).filter(|it| d.is_enabled(it.0.id)), {
+        grantee: Text = member.name, role_name: Text = group.name,
+        is_grantable: Text = yes_or_no(group.def.managers.contains(&member.id)),
+    }),
+];
 
 pub(super) const FUNCTIONS: &[Declared] = &[
     function("pg_get_userbyid", &[OID], Text, |d, a| {
-        Ok(d.role(a.oid(0)).map_or_else(|| format!("unknown (OID={})", a.oid(0)), |role| role.name).into())
+        Ok(d.role(a.oid(0)).map_or_else(|| format!("unknown (OID={})", a.oid(0)), |role| role.name.clone()).into())
     }),
     function("pg_has_role", &[MAYBE_ROLE, NAME_OR_OID, TEXT], Bool, |d, a| {
-        truth(d.role(a.identified(1, |name| Ok(d.role_named(name)?.oid))?).map(|_| true))
-    }),
-    function("has_table_privilege", &[MAYBE_ROLE, NAME_OR_OID, TEXT], Bool, |d, a| {
-        truth(a.relation(1, d)?.map(|_| true))
-    }),
-    function("has_any_column_privilege", &[MAYBE_ROLE, NAME_OR_OID, TEXT], Bool, |d, a| {
-        truth(a.relation(1, d)?.map(|_| true))
-    }),
-    function("has_column_privilege", &[MAYBE_ROLE, NAME_OR_OID, COLUMN, TEXT], Bool, |d, a| {
-        let Some(table) = a.relation(1, d)? else { return truth(None) };
-        let named = a.text(2).map(|name| catalog::column(&table.def, name)).transpose()?;
-        truth(named.or_else(|| table.column(a.int(2)?)).map(|_| true))
-    }),
-    function("has_schema_privilege", &[MAYBE_ROLE, NAME_OR_OID, TEXT], Bool, |d, a| {
-        truth(d.schema(a.identified(1, |name| Ok(d.schema_named(name)?.oid))?).map(|_| true))
-    }),
-    function("has_database_privilege", &[MAYBE_ROLE, NAME_OR_OID, TEXT], Bool, |_, a| {
-        truth((database(a, 1)? == DATABASE_OID).then_some(true))
+        let group = d.role(a.identified(1, |name| Ok(role_oid(d.role_named(name)?.id)))?);
+        let Some((asked, group)) = d.asked(a)?.zip(group) else { return truth(None) };
+        any_listed(a.text(2), |name, with_option| match name {
+            "MEMBER" | "SET" | "USAGE" if with_option => Some(asked.manages(group)),
+            "MEMBER" | "SET" => Some(asked.may_become(group.id)),
+            "USAGE" => Some(asked.has_privileges_of(group.id)),
+            _ => None,
+        })
     }),
 ];
 
+/// PostgreSQL's own, for a role that it has too.
+pub(super) fn role_oid(role: RoleId) -> u32 {
+    match (role, role.entry()) {
+        (_, Some(entry)) => table_oid(entry),
+        (RoleId::ADMIN, _) => FIRST_ROLE,
+        (RoleId::READ_ALL, _) => 6181,
+        (RoleId::WRITE_ALL, _) => 6182,
+        _ => 0,
+    }
+}
+
+/// Lets everyone read one of the catalog's own tables.
+pub(super) fn open_to_all(def: &mut TableDef) {
+    let (privileges, grantable) = (Privileges::SELECT, Privileges::NONE);
+    def.rights.grants.push(Grant { grantor: RoleId::ADMIN, grantee: RoleId::PUBLIC, privileges, grantable });
+}
+
+/// Whether any item of a list such as `select, insert with grant option` holds. `None` says that it is no privilege.
+pub(super) fn any_listed(list: Option<&str>, holds: impl Fn(&str, bool) -> Option<bool>) -> Result<Value<'static>> {
+    let mut any = false;
+    for item in list.unwrap_or_default().split(',').map(str::trim) {
+        let upper = item.to_ascii_uppercase();
+        let bare = upper.strip_suffix(" WITH GRANT OPTION").or(upper.strip_suffix(" WITH ADMIN OPTION"));
+        let unknown = || SqlState::INVALID_PARAMETER_VALUE.error(format!("unrecognized privilege type: \"{item}\""));
+        any |= holds(bare.unwrap_or(&upper), bare.is_some()).ok_or_else(unknown)?;
+    }
+    truth(Some(any))
+}
+
+fn memberships(d: &Directory) -> impl Iterator<Item = (&Role, &Role)> {
+    let groups = |member: &Role| Vec::from_iter(member.def.groups.iter().filter_map(|id| d.role(role_oid(*id))));
+    d.roles.iter().flat_map(move |member| groups(member).into_iter().map(move |group| (member, group)))
+}
+
 impl Directory {
-    fn user(&self) -> Role {
-        Role { oid: FIRST_ROLE, name: self.actor.name.to_string() }
+    pub fn today(&self) -> Today<'_> {
+        Today { own: &self.transaction, latest: Arc::clone(&self.latest) }
     }
 
-    fn roles(&self) -> Vec<Role> {
-        vec![self.user()]
+    fn authority(&self) -> Authority<'_> {
+        Authority::of(self.today(), self.user)
     }
 
-    pub fn role(&self, oid: u32) -> Option<Role> {
-        self.roles().into_iter().find(|role| role.oid == oid)
+    /// That of the role in a function's first argument, or else the user's.
+    pub fn asked(&self, a: &Arguments<'_>) -> Result<Option<Authority<'_>>> {
+        let role = match (a.text(0), a.int(0)) {
+            (Some("public"), _) | (_, Some(0)) => Some(RoleId::PUBLIC),
+            (Some(name), _) => Some(self.role_named(name)?.id),
+            (_, Some(_)) => self.role(a.oid(0)).map(|role| role.id),
+            (None, None) => Some(self.user),
+        };
+        Ok(role.map(|role| Authority::of(self.today(), role)))
     }
 
-    pub fn role_named(&self, name: &str) -> Result<Role> {
+    pub fn role(&self, oid: u32) -> Option<&Role> {
+        self.roles.iter().find(|role| role_oid(role.id) == oid)
+    }
+
+    pub fn role_named(&self, name: &str) -> Result<&Role> {
         let missing = || SqlState::UNDEFINED_OBJECT.error(format!("role \"{name}\" does not exist"));
-        self.roles().into_iter().find(|role| role.name == name).ok_or_else(missing)
+        self.roles.iter().find(|role| role.name == name).ok_or_else(missing)
     }
 
-    pub fn owner(&self, _: &Relation) -> Role {
-        self.user()
+    pub fn role_name(&self, role: RoleId) -> String {
+        self.today().role_name(role)
     }
 
-    pub fn schema_owner(&self, _: &Schema) -> Role {
-        self.user()
+    /// Whether the user has this role's privileges.
+    pub fn is_enabled(&self, role: RoleId) -> bool {
+        role != RoleId::PUBLIC && self.authority().has_privileges_of(role)
     }
 
-    pub fn acl(&self, _: &Relation) -> Option<Vec<String>> {
-        None
+    /// The definition that has today's owner and grants of a relation's table.
+    pub fn governing(&self, relation: &Relation) -> Arc<TableDef> {
+        Arc::clone(relation.id.and_then(|id| self.transaction.def_over(&self.latest, id)).unwrap_or(&relation.def))
     }
 
-    pub fn column_acl(&self, _: &Relation, _: &Column) -> Option<Vec<String>> {
-        None
+    /// The same for a schema. The catalog's own are as `public` is at first.
+    pub fn governing_schema(&self, schema: &Schema) -> Arc<TableDef> {
+        match is_own_schema(&schema.name) {
+            true => Arc::new(unrecorded(schema_entry(PUBLIC))),
+            false => self.today().entry(schema_entry(&schema.name)),
+        }
     }
 
-    pub fn schema_acl(&self, _: &Schema) -> Option<Vec<String>> {
-        None
+    pub fn database(&self) -> Arc<TableDef> {
+        self.today().entry(database_entry())
     }
 
-    pub fn owns(&self, _: &Relation) -> bool {
-        true
+    pub fn owner(&self, relation: &Relation) -> RoleId {
+        self.governing(relation).rights.owner
+    }
+
+    pub fn permit(&self, authority: &Authority<'_>, relation: &Relation) -> Permit {
+        match relation.id {
+            Some(id) => authority.on_seen(id, &relation.def, self.transaction.snapshot().is_past()),
+            None => authority.on_entry(Arc::clone(&relation.def)),
+        }
+    }
+
+    pub fn schema_permit(&self, authority: &Authority<'_>, schema: &Schema) -> Permit {
+        match is_own_schema(&schema.name) {
+            true => authority.on_entry(self.governing_schema(schema)),
+            false => authority.on_schema(&schema.name),
+        }
+    }
+
+    pub fn owns(&self, relation: &Relation) -> bool {
+        self.permit(&self.authority(), relation).owns
     }
 
     /// Whether the user has some privilege on it, or on one of its columns.
-    pub fn sees(&self, _: &Relation) -> bool {
-        true
+    pub fn sees(&self, relation: &Relation) -> bool {
+        self.permit(&self.authority(), relation).is_concerned()
     }
 
-    pub fn sees_column(&self, _: &Relation, _: &Column) -> bool {
-        true
+    pub fn sees_column(&self, relation: &Relation, column: &Column) -> bool {
+        let permit = self.permit(&self.authority(), relation);
+        permit.owns || !(permit.on_column(column.id) & Privileges::OF_COLUMN).is_empty()
     }
 
-    pub fn sees_schema(&self, _: &Schema) -> bool {
-        true
+    pub fn sees_schema(&self, schema: &Schema) -> bool {
+        self.schema_permit(&self.authority(), schema).is_concerned()
     }
 }

@@ -12,7 +12,7 @@ use tricklehouse_store::{Binding, Column, ColumnId, Kind, TableDef};
 use tricklehouse_types::Result;
 
 use super::Directory;
-use super::directory::full_name;
+use super::naming::full_name;
 use super::objects::{Constraint, Relation, Rule};
 use super::types::format_type;
 use crate::define::table_options;

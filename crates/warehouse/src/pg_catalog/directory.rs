@@ -1,10 +1,10 @@
-//! The objects of one snapshot as one session sees them, by OID and by name.
+//! The objects of one snapshot as one session sees them, with their OIDs.
 //!
 //! No OID is stored. Each follows from what is, so it is the same in every session and after a restart:
 //!
 //! | object | OID |
 //! |---|---|
-//! | a table or a view | [`FIRST_TABLE`] plus its id, so it outlives a rename |
+//! | a table, a view or a role | [`FIRST_TABLE`] plus its id, so it outlives a rename |
 //! | a view's rule | [`SPAN`] plus the view's |
 //! | any other | a hash of its table's OID and its own name, or the next free one if an older table's object has that |
 //!
@@ -13,17 +13,17 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
 
-use tricklehouse_query::{quote_identifier, split_name};
-use tricklehouse_store::{ColumnId, Kind, TableDef, TableId, TableName, TableView, Transaction};
-use tricklehouse_types::{Result, SqlError, SqlState};
+use tricklehouse_store::{ColumnId, Kind, RoleId, Snapshot, TableDef, TableId, TableName, TableView, Transaction};
+use tricklehouse_types::Result;
 
+use super::access::open_to_all;
 use super::objects::{ColumnDefault, Constraint, Index, Relation, Rule, Schema, Shape, number};
 use super::table::FIRST_VIEW;
 use super::{INFORMATION_SCHEMA, PG_CATALOG, all_tables, search_path};
+use crate::access::Role;
 use crate::catalog::{Tables, are_same_columns};
 use crate::names::{self, Actor, PUBLIC, TEMPORARY};
 use crate::source;
-use crate::syntax::Name;
 
 const FIRST_TABLE: u32 = 16_384;
 const SPAN: u32 = 1 << 29;
@@ -35,6 +35,7 @@ static OWN_TABLES: LazyLock<Vec<(u32, Arc<TableDef>)>> = LazyLock::new(|| {
     let defined = all_tables().map(|(schema, table)| {
         let mut def = TableDef::new(TableName::new(schema, table.name));
         table.columns.iter().for_each(|(name, sql_type)| _ = def.add_column(*name, *sql_type));
+        open_to_all(&mut def);
         (table.oid, Arc::new(def))
     });
     defined.collect()
@@ -43,6 +44,10 @@ static OWN_TABLES: LazyLock<Vec<(u32, Arc<TableDef>)>> = LazyLock::new(|| {
 pub(super) struct Directory {
     pub transaction: Transaction,
     pub actor: Arc<Actor>,
+    /// The latest commit, which has the grants that govern.
+    pub latest: Arc<Snapshot>,
+    pub user: RoleId,
+    pub roles: Vec<Role>,
     /// The schemas that mirror a source.
     pub sources: Vec<String>,
     pub schemas: Vec<Schema>,
@@ -53,7 +58,7 @@ pub(super) struct Directory {
     pub linked: HashSet<u32>,
     /// The sequence of each identity column, by its table.
     pub sequences: HashMap<(u32, ColumnId), u32>,
-    path: Vec<String>,
+    pub path: Vec<String>,
     by_name: HashMap<TableName, u32>,
     taken: HashSet<u32>,
 }
@@ -62,6 +67,10 @@ pub(super) struct Directory {
 pub(super) fn hashed(parent: u32, kind: &str, name: &str) -> u32 {
     2 * SPAN
         + xxhash_rust::xxh3::xxh3_64(format!("{parent} {kind} {name}").as_bytes()) as u32 % (2 * SPAN - FIRST_TABLE)
+}
+
+pub(super) fn table_oid(id: TableId) -> u32 {
+    FIRST_TABLE + (id.number() % u64::from(SPAN - 2 * FIRST_TABLE)) as u32
 }
 
 pub(super) fn rule_oid(view: u32) -> u32 {
@@ -74,11 +83,16 @@ impl Directory {
         let mut found = names::relations(&transaction);
         found.retain(|(_, def)| !def.name.schema.starts_with(TEMPORARY) || *def.name.schema == *actor.temporary_schema);
         found.sort_by_key(|(id, _)| *id);
+        let authority = actor.authority(&transaction)?;
+        let (user, roles, latest) = (authority.role, authority.today.roles(), authority.today.latest);
         let sources = source::names(&transaction)?;
         let (schemas, relations, constraints, defaults, linked, sequences, by_name, taken) = Default::default();
         let mut all = Self {
             transaction,
             actor,
+            latest,
+            user,
+            roles,
             sources,
             schemas,
             relations,
@@ -93,7 +107,7 @@ impl Directory {
         all.add_schemas();
         OWN_TABLES.iter().for_each(|(oid, def)| all.add_table(*oid, None, def));
         for (id, def) in &found {
-            let oid = all.free(FIRST_TABLE + (id.number() % u64::from(SPAN - 2 * FIRST_TABLE)) as u32);
+            let oid = all.free(table_oid(*id));
             all.add_table(oid, Some(*id), def);
         }
         // Each step looks up what the one before has added.
@@ -213,55 +227,12 @@ impl Directory {
         self.relations.values().filter(|relation| relation.has_rows())
     }
 
-    /// The rows of one of the user's tables.
+    /// The rows of a stored table, for counting, if the user has some privilege on it.
     pub fn rows(&self, relation: &Relation) -> Result<Option<TableView>> {
-        Ok(relation.id.filter(|_| relation.is_table()).map(|id| self.transaction.table(id)).transpose()?)
+        Ok(relation
+            .id
+            .filter(|_| relation.is_table() && self.sees(relation))
+            .map(|id| self.transaction.table(id))
+            .transpose()?)
     }
-
-    fn on_path(&self, name: &str) -> Option<&Relation> {
-        self.path.iter().find_map(|schema| self.named(&TableName::new(schema, name)))
-    }
-
-    /// Whether its bare name means it.
-    pub fn is_visible(&self, relation: &Relation) -> bool {
-        self.on_path(&relation.name).is_some_and(|found| found.oid == relation.oid)
-    }
-
-    /// As SQL writes it, with its schema only if it needs that.
-    pub fn shortest_name(&self, relation: &Relation) -> String {
-        if self.is_visible(relation) { quote_identifier(&relation.name) } else { full_name(relation) }
-    }
-
-    /// The relation that a text such as `shop."Orders"` names.
-    pub fn relation_in(&self, text: &str) -> Result<&Relation> {
-        let name = Name::of(parts_of(text)?)?;
-        let found = match name.schema.as_deref() {
-            Some(TEMPORARY) => self.named(&TableName::new(&*self.actor.temporary_schema, &name.name)),
-            Some(schema) => self.named(&TableName::new(schema, &name.name)),
-            None => self.on_path(&name.name),
-        };
-        found.ok_or_else(|| names::no_such_table(&name))
-    }
-
-    pub fn schema(&self, oid: u32) -> Option<&Schema> {
-        self.schemas.iter().find(|schema| schema.oid == oid)
-    }
-
-    pub fn schema_named(&self, name: &str) -> Result<&Schema> {
-        let missing = || SqlState::INVALID_SCHEMA_NAME.error(format!("schema \"{name}\" does not exist"));
-        self.schemas.iter().find(|schema| schema.name == name).ok_or_else(missing)
-    }
-}
-
-pub(super) fn full_name(relation: &Relation) -> String {
-    let schema = if relation.is_temporary() { TEMPORARY } else { relation.schema() };
-    format!("{}.{}", quote_identifier(schema), quote_identifier(&relation.name))
-}
-
-pub(super) fn parts_of(text: &str) -> Result<Vec<String>> {
-    split_name(text).ok_or_else(|| invalid_name(text))
-}
-
-pub(super) fn invalid_name(text: &str) -> SqlError {
-    SqlState::INVALID_NAME.error(format!("invalid name syntax: \"{text}\""))
 }

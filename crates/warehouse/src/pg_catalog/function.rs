@@ -61,6 +61,10 @@ impl Declared {
 pub(super) struct Arguments<'a>(Vec<Value<'a>>);
 
 impl Arguments<'_> {
+    pub fn value(&self, at: usize) -> &Value<'_> {
+        &self.0[at]
+    }
+
     pub fn int(&self, at: usize) -> Option<i64> {
         if let Value::Int(value) = self.0[at] { Some(value) } else { None }
     }

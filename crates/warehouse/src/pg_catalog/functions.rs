@@ -3,9 +3,11 @@
 use tricklehouse_query::quote_identifier;
 use tricklehouse_types::{Registry, Result, SqlState, SqlType, Value};
 
+use super::access::role_oid;
 use super::definitions::{constraint_clause, index_statement, view_query};
-use super::directory::{full_name, invalid_name, parts_of, rule_oid};
+use super::directory::rule_oid;
 use super::function::*;
+use super::naming::{full_name, invalid_name, parts_of};
 use super::server::{DATABASE_OID, TABLESPACE, UTF8};
 use super::table::{Bool, Int4, Int8, NULL, Oid, Text};
 use super::types::{PROCEDURES, Procedure, find_type, format_type, type_in};
@@ -81,6 +83,12 @@ pub(super) const ALL: &[Declared] = &[
         let is_ours = a.text(0).is_some_and(|name| name.replace('-', "").eq_ignore_ascii_case("utf8"));
         Ok(Value::Int(if is_ours { UTF8 } else { -1 }))
     }),
+    function("current_setting", &[TEXT, MAYBE_FLAG], Text, |d, a| {
+        match d.actor.settings.show(a.text(0).unwrap_or_default()) {
+            Err(_) if a.flag(1) => Ok(NULL),
+            shown => Ok(shown?.1.into()),
+        }
+    }),
     function("getdatabaseencoding", &[], Text, |_, _| Ok("UTF8".into())),
     function("pg_is_in_recovery", &[], Bool, |_, _| truth(Some(false))),
     // These ask about kinds of objects, or for counts, that do not exist here.
@@ -90,6 +98,7 @@ pub(super) const ALL: &[Declared] = &[
     function("pg_get_partition_constraintdef", &[OID], Text, |_, _| Ok(NULL)),
     function("pg_get_statisticsobjdef_columns", &[OID], Text, |_, _| Ok(NULL)),
     function("pg_statistics_obj_is_visible", &[OID], Bool, |_, _| Ok(NULL)),
+    function("pg_conversion_is_visible", &[OID], Bool, |_, _| Ok(NULL)),
     function("pg_get_function_sqlbody", &[OID], Text, |_, _| Ok(NULL)),
     function("pg_stat_get_numscans", &[OID], Int8, |_, _| Ok(NULL)),
 ];
@@ -101,7 +110,7 @@ fn registered(d: &Directory, a: &Arguments<'_>, registry: Registry) -> Result<Va
         Registry::Type => type_in(text),
         Registry::Proc => procedure_in(text),
         Registry::Namespace => Ok(d.schema_named(&only_part(text)?)?.oid),
-        Registry::Role => Ok(d.role_named(&only_part(text)?)?.oid),
+        Registry::Role => Ok(role_oid(d.role_named(&only_part(text)?)?.id)),
     })?;
     let name = match registry {
         Registry::Class => d.relations.get(&oid).map(|relation| d.shortest_name(relation)),
@@ -180,11 +189,14 @@ fn serial_sequence(d: &Directory, a: &Arguments<'_>) -> Result<Value<'static>> {
 }
 
 fn size(d: &Directory, a: &Arguments<'_>) -> Result<Value<'static>> {
-    Ok(a.relation(0, d)?.map(|relation| d.bytes(relation)).transpose()?.into())
+    Ok(a.relation(0, d)?.map(|relation| d.bytes(relation)).transpose()?.flatten().into())
 }
 
 fn whole_size(d: &Directory, exists: bool) -> Result<Value<'static>> {
-    Ok(exists.then(|| d.tables().map(|table| d.bytes(table)).sum::<Result<i64>>()).transpose()?.into())
+    Ok(exists
+        .then(|| d.tables().map(|table| Ok(d.bytes(table)?.unwrap_or(0))).sum::<Result<i64>>())
+        .transpose()?
+        .into())
 }
 
 pub(super) fn database(a: &Arguments<'_>, at: usize) -> Result<u32> {

@@ -49,7 +49,7 @@ pub(super) fn read_by<'a>(d: &'a Directory, view: &Relation) -> Vec<&'a Relation
     read
 }
 
-/// What depends on what, and how: `n`ormally, `a`utomatically, or as an `i`nternal part. A view depends on whole tables.
+/// What depends on what, and how: `n`ormally, `a`utomatically, or as an `i`nternal part.
 fn dependencies(d: &Directory) -> Vec<(Address, Address, &'static str)> {
     let (mut all, column) = (Vec::new(), |table, id| (PG_CLASS, table, number(id)));
     for relation in d.relations.values().filter(|relation| relation.id.is_some()) {

@@ -9,22 +9,25 @@
 //!
 //! | module | job |
 //! |---|---|
-//! | `directory`, `objects` | the objects, and their OIDs |
+//! | `directory`, `objects`, `naming` | the objects, their OIDs and their names |
 //! | `table` | how a table is declared |
 //! | `relations`, `links`, `listings`, `types`, `server`, `absent` | the tables of `pg_catalog` |
 //! | `standard` | those of `information_schema` |
-//! | `access` | roles, owners and privileges, in both |
+//! | `access`, `acl`, `privileges` | roles, owners and privileges, in both |
 //! | `function`, `functions`, `definitions` | how a function is declared, the functions, and the SQL that some write |
 
 mod absent;
 mod access;
+mod acl;
 mod definitions;
 mod directory;
 mod function;
 mod functions;
 mod links;
 mod listings;
+mod naming;
 mod objects;
+mod privileges;
 mod relations;
 mod server;
 mod standard;
@@ -36,11 +39,13 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tricklehouse_query::{Function, TableProvider, computed_table};
 use tricklehouse_store::{Kind, TableName};
-use tricklehouse_types::Result;
+use tricklehouse_types::{Result, SqlError};
 
 use self::directory::Directory;
+use self::function::Declared;
 use self::table::Table;
 use crate::catalog::{Naming, Tables};
+use crate::names::Actor;
 use crate::syntax::Name;
 
 const PG_CATALOG: &str = "pg_catalog";
@@ -54,11 +59,15 @@ const TABLES: &[(&str, &[Table])] = &[
     (PG_CATALOG, types::TABLES),
     (PG_CATALOG, server::TABLES),
     (PG_CATALOG, access::TABLES),
+    (PG_CATALOG, acl::TABLES),
     (PG_CATALOG, absent::TABLES),
     (INFORMATION_SCHEMA, standard::TABLES),
     (INFORMATION_SCHEMA, access::STANDARD_TABLES),
+    (INFORMATION_SCHEMA, privileges::STANDARD_TABLES),
     (INFORMATION_SCHEMA, absent::STANDARD_TABLES),
 ];
+
+const FUNCTIONS: &[&[Declared]] = &[functions::ALL, access::FUNCTIONS, acl::FUNCTIONS, privileges::FUNCTIONS];
 
 /// One statement's directory, once something has needed it.
 #[derive(Clone, Default)]
@@ -76,14 +85,20 @@ fn all_tables() -> impl Iterator<Item = (&'static str, &'static Table)> {
     TABLES.iter().flat_map(|(schema, tables)| tables.iter().map(move |table| (*schema, table)))
 }
 
-/// Whether a table of this name could be one of these.
-pub(crate) fn has_name(name: &str) -> bool {
-    name.starts_with("pg_") || all_tables().any(|(schema, table)| schema == INFORMATION_SCHEMA && table.name == name)
+fn is_own_schema(schema: &str) -> bool {
+    [PG_CATALOG, INFORMATION_SCHEMA].contains(&schema)
+}
+
+/// A quick test that the names of most of the user's tables fail.
+pub(crate) fn may_mean(actor: &Actor, schema: Option<&str>, name: &str) -> bool {
+    let is_on_path = || actor.search_path.iter().any(|schema| schema == INFORMATION_SCHEMA);
+    schema.map_or_else(|| name.starts_with("pg_") || is_on_path(), is_own_schema)
 }
 
 /// The schema and the table, if the name means one of these and not one of the user's.
 fn find(tables: &Tables, schema: Option<&str>, name: &str) -> Option<(&'static str, &'static Table)> {
-    if !schema.map_or_else(|| has_name(name), |schema| [PG_CATALOG, INFORMATION_SCHEMA].contains(&schema)) {
+    // A view may have been made under another path.
+    if !may_mean(&tables.actor, schema, name) && !matches!(tables.naming, Naming::View(..)) {
         return None;
     }
     let found = all_tables().find(|(own, table)| table.name == name && schema.is_none_or(|schema| schema == *own))?;
@@ -106,10 +121,22 @@ fn find(tables: &Tables, schema: Option<&str>, name: &str) -> Option<(&'static s
 fn search_path(tables: &Tables) -> Vec<String> {
     let bare = Name { schema: None, name: String::new() };
     let mut path: Vec<_> = tables.actor.places(&bare).into_iter().map(String::from).collect();
+    let authority = tables.actor.authority(&tables.transaction);
+    path.retain(|schema| is_own_schema(schema) || authority.as_ref().is_ok_and(|it| it.may_use(schema)));
     if !path.iter().any(|schema| schema == PG_CATALOG) {
         path.insert(path.len().min(1), PG_CATALOG.into());
     }
     path
+}
+
+/// `missing`, unless the statement would change or copy one of these tables.
+pub(crate) fn explain_absence(name: &Name, missing: SqlError) -> SqlError {
+    let schema = name.schema.as_deref().unwrap_or(PG_CATALOG);
+    match all_tables().any(|(own, table)| own == schema && table.name == name.name) {
+        true => SqlError::unsupported(format!("this statement on the catalog's table \"{name}\""))
+            .with_hint("Only a query can read it."),
+        false => missing,
+    }
 }
 
 pub(crate) fn schema_of(tables: &Tables, schema: Option<&str>, name: &str) -> Option<&'static str> {
@@ -132,7 +159,7 @@ fn provider(tables: &Tables, table: &'static Table) -> Result<Arc<dyn TableProvi
 }
 
 pub(crate) fn functions(tables: &Tables, name: &str) -> Result<Vec<Function>> {
-    match functions::ALL.iter().chain(access::FUNCTIONS).find(|function| function.name == name) {
+    match FUNCTIONS.iter().copied().flatten().find(|function| function.name == name) {
         Some(function) => Ok(function.signatures(&directory(tables)?)),
         None => Ok(Vec::new()),
     }

@@ -1,9 +1,10 @@
 //! The tables of `pg_catalog` about schemas, relations, and what belongs to a relation.
 
-use tricklehouse_store::{Column, Selection};
+use tricklehouse_store::{Column, Identity, Selection};
 use tricklehouse_types::Result;
 
 use super::Directory;
+use super::access::role_oid;
 use super::definitions::{check_columns, default_of, options};
 use super::objects::{Relation, Shape, bounds, number, numbers};
 use super::server::{BTREE, HEAP};
@@ -14,15 +15,15 @@ const PAGE_BYTES: i64 = 8192;
 
 pub(super) const TABLES: &[Table] = &[
     table!(2615 pg_namespace, for it in |d| d.schemas.iter(), {
-        oid: Oid = it.oid, nspname: Text = it.name, nspowner: Oid = d.schema_owner(it).oid,
-        nspacl: TEXTS = d.schema_acl(it),
+        oid: Oid = it.oid, nspname: Text = it.name, nspowner: Oid = role_oid(d.governing_schema(it).rights.owner),
+        nspacl: TEXTS = d.acl(&d.governing_schema(it)),
     }),
     table!(1259 pg_class, for it in |d| d.relations.values(), {
         oid: Oid = it.oid, relname: Text = it.name, relnamespace: Oid = it.namespace, reltype: Oid = 0,
-        reloftype: Oid = 0, relowner: Oid = d.owner(it).oid,
+        reloftype: Oid = 0, relowner: Oid = role_oid(d.owner(it)),
         relam: Oid = match it.shape { Shape::Table => HEAP, Shape::Index(_) => BTREE, _ => 0 },
         relfilenode: Oid = if it.is_view() { 0 } else { it.oid }, reltablespace: Oid = 0,
-        relpages: Int4 = (d.bytes(it)? + PAGE_BYTES - 1) / PAGE_BYTES,
+        relpages: Int4 = d.bytes(it)?.map_or(0, |bytes| (bytes + PAGE_BYTES - 1) / PAGE_BYTES),
         reltuples: Real = d.live_rows(d.table(it.table))?.map_or(-1.0, |rows| rows as f64),
         relallvisible: Int4 = 0, relallfrozen: Int4 = 0, reltoastrelid: Oid = 0, relhasindex: Bool = it.has_indexes(),
         relisshared: Bool = false, relpersistence: Letter = if it.is_temporary() { "t" } else { "p" },
@@ -36,7 +37,8 @@ pub(super) const TABLES: &[Table] = &[
         relhassubclass: Bool = false, relrowsecurity: Bool = false, relforcerowsecurity: Bool = false,
         relispopulated: Bool = true, relreplident: Letter = if it.is_table() && it.id.is_some() { "d" } else { "n" },
         relispartition: Bool = false, relrewrite: Oid = 0, relfrozenxid: Oid = 0, relminmxid: Oid = 0,
-        relacl: TEXTS = d.acl(it), reloptions: TEXTS = options(it), relpartbound: Text = NULL,
+        relacl: TEXTS = d.acl(&d.governing(it)).filter(|_| it.has_rows()),
+        reloptions: TEXTS = options(it), relpartbound: Text = NULL,
     }),
     table!(1249 pg_attribute, for (of, attnum, it) in |d| attributes(d.relations.values()), {
         attrelid: Oid = of.oid, attname: Text = it.name, atttypid: Oid = it.sql_type.oid(),
@@ -81,12 +83,16 @@ pub(super) const TABLES: &[Table] = &[
         conppeqop: OIDS = NULL, conffeqop: OIDS = NULL, confdelsetcols: INT2S = NULL, conexclop: OIDS = NULL,
         conbin: Text = it.condition().map(|condition| format!("({condition})")),
     }),
-    table!(2224 pg_sequence, for (oid, (column, it)) in |d| d.relations.values().filter_map(|it| Some((it.oid, it.sequence()?))), {
-        seqrelid: Oid = oid, seqtypid: Oid = column.sql_type.oid(), seqstart: Int8 = it.start,
+    table!(2224 pg_sequence, for (sequence, (column, it)) in |d| sequences(d), {
+        seqrelid: Oid = sequence.oid, seqtypid: Oid = column.sql_type.oid(), seqstart: Int8 = it.start,
         seqincrement: Int8 = it.increment, seqmax: Int8 = bounds(column.sql_type, it).1,
         seqmin: Int8 = bounds(column.sql_type, it).0, seqcache: Int8 = 1, seqcycle: Bool = false,
     }),
 ];
+
+pub(super) fn sequences(d: &Directory) -> impl Iterator<Item = (&Relation, (&Column, &Identity))> {
+    d.relations.values().filter_map(|it| Some((it, it.sequence()?)))
+}
 
 /// Each column of each, with its `attnum`.
 pub(super) fn attributes<'a>(
@@ -96,13 +102,14 @@ pub(super) fn attributes<'a>(
 }
 
 impl Directory {
-    /// `None` for all but the user's tables.
+    /// `None` where there are no [rows](Self::rows) to count.
     pub fn live_rows(&self, relation: &Relation) -> Result<Option<usize>> {
         Ok(self.rows(relation)?.map(|rows| rows.count(Selection::Live)).transpose()?)
     }
 
-    /// A table's indexes lie in its own files, and count with it.
-    pub fn bytes(&self, relation: &Relation) -> Result<i64> {
-        Ok(self.rows(relation)?.iter().flat_map(|rows| rows.all_parts()).map(|part| part.info().bytes as i64).sum())
+    /// A table's indexes lie in its own files, and count with it. `None` if the user may not know.
+    pub fn bytes(&self, relation: &Relation) -> Result<Option<i64>> {
+        let parts = self.rows(relation)?.map(|rows| rows.all_parts()).unwrap_or_default();
+        Ok(self.sees(relation).then(|| parts.iter().map(|part| part.info().bytes as i64).sum()))
     }
 }

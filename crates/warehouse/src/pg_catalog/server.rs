@@ -3,7 +3,7 @@
 use tricklehouse_query::KEYWORDS;
 
 use super::DATABASE;
-use super::access::FIRST_ROLE;
+use super::access::{FIRST_ROLE, role_oid};
 use super::directory::CATALOG_NAMESPACE;
 use super::table::*;
 use crate::syntax::is_reserved;
@@ -20,11 +20,12 @@ pub(super) const UTF8: i64 = 6;
 
 pub(super) const TABLES: &[Table] = &[
     table!(1262 pg_database, for name in |d| [DATABASE], {
-        oid: Oid = DATABASE_OID, datname: Text = name, datdba: Oid = FIRST_ROLE, encoding: Int4 = UTF8,
-        datlocprovider: Letter = "c", datistemplate: Bool = false, datallowconn: Bool = true,
+        oid: Oid = DATABASE_OID, datname: Text = name, datdba: Oid = role_oid(d.database().rights.owner),
+        encoding: Int4 = UTF8, datlocprovider: Letter = "c", datistemplate: Bool = false, datallowconn: Bool = true,
         dathasloginevt: Bool = false, datconnlimit: Int4 = -1, datfrozenxid: Oid = 0, datminmxid: Oid = 0,
         dattablespace: Oid = TABLESPACE, datcollate: Text = "C", datctype: Text = "C", datlocale: Text = NULL,
-        daticulocale: Text = NULL, daticurules: Text = NULL, datcollversion: Text = NULL, datacl: TEXTS = NULL,
+        daticulocale: Text = NULL, daticurules: Text = NULL, datcollversion: Text = NULL,
+        datacl: TEXTS = d.acl(&d.database()),
     }),
     table!(1213 pg_tablespace, for name in |d| ["pg_default"], {
         oid: Oid = TABLESPACE, spcname: Text = name, spcowner: Oid = FIRST_ROLE, spcacl: TEXTS = NULL,

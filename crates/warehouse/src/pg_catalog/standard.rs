@@ -14,23 +14,24 @@ use super::{DATABASE, Directory, PG_CATALOG};
 pub(super) const TABLES: &[Table] = &[
     table!(13001 information_schema_catalog_name, for name in |d| [DATABASE], { catalog_name: Text = name }),
     table!(13002 schemata, for it in |d| d.schemas.iter().filter(|it| d.sees_schema(it)), {
-        catalog_name: Text = DATABASE, schema_name: Text = it.name, schema_owner: Text = d.schema_owner(it).name,
+        catalog_name: Text = DATABASE, schema_name: Text = it.name,
+        schema_owner: Text = d.role_name(d.governing_schema(it).rights.owner),
         default_character_set_catalog: Text = NULL, default_character_set_schema: Text = NULL,
         default_character_set_name: Text = NULL, sql_path: Text = NULL,
     }),
     table!(13003 tables, for it in |d| seen(d), {
         table_catalog: Text = DATABASE, table_schema: Text = it.schema(), table_name: Text = it.name,
-        table_type: Text = if it.is_temporary() { "LOCAL TEMPORARY" } else if it.is_view() { "VIEW" } else { "BASE TABLE" },
+        table_type: Text = table_type(it),
         self_referencing_column_name: Text = NULL, reference_generation: Text = NULL,
         user_defined_type_catalog: Text = NULL, user_defined_type_schema: Text = NULL,
         user_defined_type_name: Text = NULL, is_insertable_into: Text = yes_or_no(is_writable(d, it)),
         is_typed: Text = "NO", commit_action: Text = NULL,
     }),
-    table!(13004 columns, for (of, place, it) in |d| attributes(d.tables()).filter(|(of, _, it)| d.sees_column(of, it)), {
+    table!(13004 columns, for (of, place, it) in |d| seen_columns(d), {
         table_catalog: Text = DATABASE, table_schema: Text = of.schema(), table_name: Text = of.name,
         column_name: Text = it.name, ordinal_position: Int4 = place, column_default: Text = default_of(it),
         is_nullable: Text = yes_or_no(!it.not_null),
-        data_type: Text = if it.sql_type.element().is_some() { Some("ARRAY".into()) } else { format_type(it.sql_type.oid(), None) },
+        data_type: Text = data_type(it.sql_type),
         character_maximum_length: Int4 = length(it.sql_type),
         character_octet_length: Int4 = octets(it.sql_type),
         numeric_precision: Int4 = digits(it.sql_type).0, numeric_precision_radix: Int4 = digits(it.sql_type).1,
@@ -43,7 +44,7 @@ pub(super) const TABLES: &[Table] = &[
         scope_schema: Text = NULL, scope_name: Text = NULL, maximum_cardinality: Int4 = NULL,
         dtd_identifier: Text = place.to_string(), is_self_referencing: Text = "NO",
         is_identity: Text = yes_or_no(it.identity.is_some()),
-        identity_generation: Text = it.identity.map(|identity| if identity.is_always { "ALWAYS" } else { "BY DEFAULT" }),
+        identity_generation: Text = it.identity.map(|own| if own.is_always { "ALWAYS" } else { "BY DEFAULT" }),
         identity_start: Text = it.identity.map(|identity| identity.start.to_string()),
         identity_increment: Text = it.identity.map(|identity| identity.increment.to_string()),
         identity_maximum: Text = it.identity.map(|identity| bounds(it.sql_type, &identity).1.to_string()),
@@ -71,7 +72,7 @@ pub(super) const TABLES: &[Table] = &[
         constraint_catalog: Text = DATABASE, constraint_schema: Text = of.schema(), constraint_name: Text = it.name,
         table_catalog: Text = DATABASE, table_schema: Text = of.schema(), table_name: Text = of.name,
         column_name: Text = column.name, ordinal_position: Int4 = place + 1,
-        position_in_unique_constraint: Int4 = it.parent().and_then(|(_, theirs)| place_in_index(d, it.index, *theirs.get(*place)?)),
+        position_in_unique_constraint: Int4 = place_in_parent(d, it, *place),
     }),
     table!(13009 constraint_column_usage, for (of, it, column) in |d| used_columns(d)?, {
         table_catalog: Text = DATABASE, table_schema: Text = of.schema(), table_name: Text = of.name,
@@ -93,6 +94,22 @@ pub(super) const TABLES: &[Table] = &[
 
 fn seen(d: &Directory) -> impl Iterator<Item = &Relation> {
     d.tables().filter(|table| d.sees(table))
+}
+
+fn seen_columns(d: &Directory) -> impl Iterator<Item = (&Relation, usize, &Column)> {
+    attributes(seen(d)).filter(|(of, _, column)| d.sees_column(of, column))
+}
+
+fn table_type(relation: &Relation) -> &'static str {
+    match () {
+        () if relation.is_temporary() => "LOCAL TEMPORARY",
+        () if relation.is_view() => "VIEW",
+        () => "BASE TABLE",
+    }
+}
+
+fn data_type(of: SqlType) -> Option<String> {
+    if of.element().is_some() { Some("ARRAY".into()) } else { format_type(of.oid(), None) }
 }
 
 fn is_writable(d: &Directory, relation: &Relation) -> bool {
@@ -126,8 +143,10 @@ fn used_columns(d: &Directory) -> Result<Vec<(&Relation, &Constraint, ColumnId)>
     Ok(all)
 }
 
-fn place_in_index(d: &Directory, index: u32, column: ColumnId) -> Option<usize> {
-    d.relations.get(&index)?.columns().into_iter().find(|(_, it)| it.id == column).map(|(place, _)| place)
+/// Where the column that a foreign key refers to at `place` stands in the parent's key.
+fn place_in_parent(d: &Directory, key: &Constraint, place: usize) -> Option<usize> {
+    let column = key.parent()?.1.get(place)?;
+    d.relations.get(&key.index)?.columns().into_iter().find(|(_, it)| it.id == *column).map(|(place, _)| place)
 }
 
 /// The index that a foreign key refers to, if it is a constraint's, and so has that constraint's name.

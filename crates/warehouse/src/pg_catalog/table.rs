@@ -42,7 +42,8 @@ pub(super) struct Table {
 macro_rules! table {
     ($oid:literal $name:ident, { $($column:ident: $type:ident),* $(,)? }) => {{
         const COLUMNS: &[(&str, tricklehouse_types::SqlType)] = &[$((stringify!($column), $type)),*];
-        Table { oid: $oid, name: stringify!($name), columns: COLUMNS, compute: |_, wanted| Ok(no_rows(COLUMNS, wanted)) }
+        let compute = |_: &_, wanted: &_| Ok(no_rows(COLUMNS, wanted));
+        Table { oid: $oid, name: stringify!($name), columns: COLUMNS, compute }
     }};
     (
         $oid:literal $name:ident, for $row:pat in |$directory:ident| $rows:expr,
