@@ -129,9 +129,10 @@ impl Run {
                 let mut count = 0;
                 while let Some(batch) = rows.next_within(PIECE_BYTES).await? {
                     if piece.len() >= PIECE_BYTES {
-                        self.check_running()?;
                         let gone = |_| SqlState::QUERY_CANCELED.error("the client has gone");
                         self.pieces.send(std::mem::take(&mut piece)).await.map_err(gone)?;
+                        // Not sooner: these may be a committed write's rows, and a 503 would invite a retry.
+                        self.check_running()?;
                     }
                     encoder.push(&batch, &mut piece)?;
                     count += batch.num_rows() as u64;
