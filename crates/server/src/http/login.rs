@@ -52,6 +52,7 @@ async fn identify(site: &Site, header: &str) -> Result<Option<String>> {
             let Some((user, password)) = pair.split_once(':') else { return Ok(None) };
             Ok(site.passwords.is_right(warehouse, user, password).await?.then(|| user.into()))
         }
+        "bearer" => warehouse.role_of_token(credentials),
         _ => Ok(None),
     }
 }

@@ -39,7 +39,7 @@ const GROUPS: [Group; 4] = [
         ],
     },
     Group {
-        from: "system.tables WHERE NOT starts_with(schema, 'pg_temp')",
+        from: "system.tables",
         labels: &[("schema", "schema"), ("table", "name")],
         metrics: &[
             ("table_rows", "rows", "Live rows"),

@@ -23,7 +23,7 @@ impl Session {
         if self.block.is_some() {
             return Err(SqlState::ACTIVE_SQL_TRANSACTION.error("an upload cannot run inside a transaction block"));
         }
-        let (copy, received, _file) = upload.complete(&self.user.name)?;
+        let (copy, received, _file) = upload.complete(self.user.login)?;
         match self.run_statement(Statement(Arc::new(Command::Copy(Box::new(copy)))), Then::Commit).await {
             Ok(_) => received.receipt(),
             // Losing a race to its own twin can look like any error, such as a repeated primary key.

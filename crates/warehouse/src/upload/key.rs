@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use tricklehouse_connect::source::{decode, encode};
-use tricklehouse_store::{Store, Timestamp, Transaction};
+use tricklehouse_store::{RoleId, Store, Timestamp, Transaction};
 use tricklehouse_types::SqlType::{Bytea, Text, TimestampTz};
 use tricklehouse_types::{Result, SqlError, SqlState, Value};
 
@@ -15,8 +15,8 @@ use crate::source::Control;
 
 const KEYS: Control = Control {
     name: "upload_keys",
-    columns: &[("user", Text), ("key", Text), ("used_at", TimestampTz), ("fingerprint", Bytea), ("receipt", Bytea)],
-    key: &["user", "key"],
+    columns: &[("role", Bytea), ("key", Text), ("used_at", TimestampTz), ("fingerprint", Bytea), ("receipt", Bytea)],
+    key: &["role", "key"],
 };
 
 /// A client's name for one upload. Each user has keys of their own.
@@ -35,8 +35,9 @@ pub(super) struct Claim {
 }
 
 impl Claim {
-    pub fn new(user: &str, key: UploadKey, fingerprint: Vec<u8>) -> Self {
-        Self { row_key: [user.to_owned().into(), key.text.into()], window: key.window, fingerprint }
+    /// By the role's id, so that its keys follow a rename, and do not pass to the next role of its name.
+    pub fn new(role: Option<RoleId>, key: UploadKey, fingerprint: Vec<u8>) -> Result<Self> {
+        Ok(Self { row_key: [Value::Bytes(encode(&role)?.into()), key.text.into()], window: key.window, fingerprint })
     }
 
     pub fn earlier(&self, transaction: &Transaction, now: Timestamp) -> Result<Option<Receipt>> {

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tempfile::TempPath;
-use tricklehouse_store::{Timestamp, Transaction};
+use tricklehouse_store::{RoleId, Timestamp, Transaction};
 use tricklehouse_types::{Result, SqlError};
 
 use key::Claim;
@@ -78,11 +78,11 @@ impl Upload {
     }
 
     /// Its statement, and the file that this reads for as long as it is kept.
-    pub(crate) fn complete(self, user: &str) -> Result<(Copy, Arc<Received>, TempPath)> {
+    pub(crate) fn complete(self, role: Option<RoleId>) -> Result<(Copy, Arc<Received>, TempPath)> {
         let Self { request, spool, path } = self;
         let content = spool.finish()?;
         let claim = match request.key.clone().zip(content) {
-            Some((key, content)) => Some(Claim::new(user, key, request.fingerprint(content)?)),
+            Some((key, content)) => Some(Claim::new(role, key, request.fingerprint(content)?)?),
             None => None,
         };
         let received = Received::new(&path, claim);

@@ -68,8 +68,12 @@ impl Site {
 
     /// Sends the head of a `POST` by `admin`.
     pub fn begin(&self, path: &str, headers: &[&str]) -> Socket {
+        self.begin_as(BASIC, path, headers)
+    }
+
+    pub fn begin_as(&self, login: &str, path: &str, headers: &[&str]) -> Socket {
         let mut socket = self.connect();
-        socket.send(&format!("POST {path} HTTP/1.1\r\nHost: test\r\n{BASIC}\r\n{}\r\n\r\n", headers.join("\r\n")));
+        socket.send(&format!("POST {path} HTTP/1.1\r\nHost: test\r\n{login}\r\n{}\r\n\r\n", headers.join("\r\n")));
         socket
     }
 

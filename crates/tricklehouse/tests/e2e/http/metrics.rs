@@ -33,6 +33,10 @@ fn metrics_have_each_sources_state_and_lag() {
     assert_eq!(value(&metrics, r#"source_state{source="shop",state="paused"}"#), 1.0);
     assert_eq!(value(&metrics, r#"source_state{source="shop",state="streaming"}"#), 0.0);
     assert!(value(&metrics, r#"source_lag_seconds{source="shop"}"#) >= 0.0);
+
+    pair.mirror.run("CREATE USER outsider PASSWORD 'pw'");
+    let metrics = curl(&format!("{}/metrics", pair.served.http), &["-u", "outsider:pw"], None).succeeded();
+    assert!(!metrics.contains("shop"), "{metrics}");
 }
 
 #[test]
