@@ -25,6 +25,7 @@ pub(crate) struct Actor {
     pub name: Arc<str>,
     /// The session's own role, if there was one of its name.
     pub login: Option<RoleId>,
+    pub is_by_token: bool,
     pub store: Weak<Store>,
     /// It only asks what columns a view has, and reads no row.
     pub is_unchecked: bool,

@@ -24,7 +24,7 @@ impl<T: Send + 'static> Job<T> {
     where
         F: Future<Output = Result<T, Problem>> + Send + 'static,
     {
-        let (server, session) = (Arc::clone(&site.server), site.server.warehouse.session(&user.0));
+        let (server, session) = (Arc::clone(&site.server), user.session(site));
         let (canceller, listed) = (session.canceller(), session.canceller());
         let work = Box::pin(work(session));
         let task = site.server.tasks.spawn(async move {

@@ -14,13 +14,26 @@ use axum::response::Response;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use tricklehouse_types::{Result, SqlState};
+use tricklehouse_warehouse::Session;
 
 use super::Site;
 use super::problem::Problem;
 
 /// The extension of a request that has logged in.
 #[derive(Clone)]
-pub(super) struct User(pub String);
+pub(super) enum User {
+    ByPassword(String),
+    ByToken(String),
+}
+
+impl User {
+    pub fn session(&self, site: &Site) -> Session {
+        match self {
+            Self::ByPassword(name) => site.server.warehouse.session(name),
+            Self::ByToken(role) => site.server.warehouse.session(role).by_token(),
+        }
+    }
+}
 
 pub(super) async fn require(
     State(site): State<Arc<Site>>,
@@ -39,20 +52,20 @@ pub(super) async fn require(
         let error = SqlState::INVALID_PASSWORD.error("authentication failed: wrong user, password or token");
         return Err(Problem::new(StatusCode::UNAUTHORIZED, error));
     };
-    request.extensions_mut().insert(User(user));
+    request.extensions_mut().insert(user);
     Ok(next.run(request).await)
 }
 
-async fn identify(site: &Site, header: &str) -> Result<Option<String>> {
+async fn identify(site: &Site, header: &str) -> Result<Option<User>> {
     let (scheme, credentials) = header.split_once(' ').unwrap_or_default();
     let (warehouse, credentials) = (&site.server.warehouse, credentials.trim());
     match &*scheme.to_ascii_lowercase() {
         "basic" => {
             let pair = decode(credentials).unwrap_or_default();
             let Some((user, password)) = pair.split_once(':') else { return Ok(None) };
-            Ok(site.passwords.is_right(warehouse, user, password).await?.then(|| user.into()))
+            Ok(site.passwords.is_right(warehouse, user, password).await?.then(|| User::ByPassword(user.into())))
         }
-        "bearer" => warehouse.role_of_token(credentials),
+        "bearer" => Ok(warehouse.role_of_token(credentials)?.map(User::ByToken)),
         _ => Ok(None),
     }
 }

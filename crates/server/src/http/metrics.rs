@@ -70,7 +70,7 @@ pub(super) async fn answer(
     State(site): State<Arc<Site>>,
     Extension(user): Extension<User>,
 ) -> Result<Response, Problem> {
-    let (mut session, mut text) = (site.server.warehouse.session(&user.0), String::new());
+    let (mut session, mut text) = (user.session(&site), String::new());
     for group in &GROUPS {
         match group.rows(&mut session).await {
             Err(error) if error.state() == SqlState::INSUFFICIENT_PRIVILEGE => {}

@@ -71,7 +71,7 @@ impl Definer<'_> {
 
     fn alter_role(&mut self, role: Role, options: &[RoleOption]) -> Result<()> {
         let only_password = options.iter().all(|option| matches!(option, RoleOption::Password(_)));
-        if !(only_password && role.id == self.authority()?.role) {
+        if !(only_password && role.id == self.authority()?.role) || self.context.user.is_by_token {
             self.authority()?.require_control(&role)?;
         }
         if !(only_password && role.id == RoleId::ADMIN) {

@@ -99,6 +99,7 @@ impl Session {
             user: Arc::new(Actor {
                 name: user.into(),
                 login: role.map(|role| role.id),
+                is_by_token: false,
                 store,
                 is_unchecked: false,
                 search_path: Settings::default().search_path.0,
@@ -117,6 +118,12 @@ impl Session {
             notices,
             canceller: Canceller::new(earlier),
         }
+    }
+
+    /// For one that logged in with a token. It may not set its role's password, which would outlast the token.
+    pub fn by_token(mut self) -> Self {
+        Arc::make_mut(&mut self.user).is_by_token = true;
+        self
     }
 
     /// Runs the statements of `sql` as one transaction, unless they say otherwise, and returns the last one's rows.

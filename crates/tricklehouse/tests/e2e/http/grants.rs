@@ -27,6 +27,8 @@ fn a_token_has_its_roles_grants_until_it_is_replaced_expires_or_is_dropped() {
     {
         ask(&first, sql).failed(403, "42501");
     }
+    ask(&first, "ALTER ROLE analyst PASSWORD 'for ever'").failed(403, "42501");
+    site.query("ALTER USER till PASSWORD 'new'", &TILL).succeeded();
     site.csv("t", &["-H", &first], "2,a\n").failed(403, "42501");
 
     let second = bearer(&site, "CREATE OR REPLACE");
