@@ -7,6 +7,7 @@
 //! | a key that it inserts gained a live row                 | the same                                     |
 //! | values that it gives a unique index gained a live row  | a conflict                                   |
 //! | the table was altered, and the draft's rows still fit   | they are taken                               |
+//! | a view followed a rename, on either side                | both changes are kept: see `renames`         |
 //! | any other change of definition, on either side          | a conflict                                   |
 //!
 //! To settle a key is to take back the draft's row for it, and insert again what was given for it.

@@ -3,6 +3,7 @@
 mod catch_up;
 mod draft;
 mod insert;
+mod renames;
 mod transaction;
 
 pub use insert::OnConflict;

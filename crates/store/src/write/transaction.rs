@@ -251,7 +251,7 @@ impl Transaction {
 
     /// Restates the changes on top of `latest`, or finds the conflict that forbids it.
     pub(crate) fn catch_up(&mut self, latest: &Snapshot, moves: &Moves) -> Result<()> {
-        self.drafts.retain(|draft| !draft.is_empty());
+        self.drafts.retain_mut(|draft| !draft.is_empty() && draft.merge_renames(latest));
         for draft in self.drafts.iter().filter(|draft| draft.intent.defines()) {
             let gives_it_up = |owner| self.draft(owner).is_some_and(|owner| owner.intent != Intent::Write);
             if latest.table_id(&draft.view.def.name).is_some_and(|owner| !gives_it_up(owner)) {

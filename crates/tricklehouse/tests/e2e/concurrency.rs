@@ -31,6 +31,38 @@ async fn of_two_writers_of_one_key_the_second_to_commit_gets_40001() {
 }
 
 #[tokio::test]
+async fn renames_of_different_tables_under_one_view_both_commit() {
+    let served = Served::start();
+    let [first, second] = clients(&served).await;
+    let swap = |table| format!("ALTER TABLE {table} RENAME TO old_{table}; CREATE TABLE {table} AS SELECT 0 AS n");
+    let set_up = "DROP SCHEMA IF EXISTS s CASCADE; CREATE SCHEMA s; CREATE TABLE a AS SELECT 1 AS n; \
+                  CREATE TABLE b AS SELECT 2 AS n; CREATE VIEW v AS SELECT a.n AS x, b.n AS y FROM a, b";
+    run(&first, "SET search_path = s").await;
+    run(&second, "SET search_path = s").await;
+    let (rename_view, replace_view) =
+        ("ALTER VIEW v RENAME TO w", "CREATE OR REPLACE VIEW v AS SELECT n x, n y FROM b");
+    // What commits first, what commits second, a query, and its answer if both do.
+    for (winner, rival, query, expected) in [
+        (&*swap("a"), &*swap("b"), "SELECT * FROM v, a, b", Some("1 2 0 0")),
+        (rename_view, &swap("b"), "SELECT * FROM w, b", Some("1 2 0")),
+        (&swap("a"), rename_view, "SELECT * FROM w, a", Some("1 2 0")),
+        ("DROP TABLE a CASCADE", &swap("b"), "SELECT to_regclass('v'), * FROM b", Some("NULL 0")),
+        ("ALTER TABLE b RENAME TO c", &swap("b"), "", None),
+        (replace_view, &swap("b"), "", None),
+        ("DROP VIEW v", rename_view, "", None),
+        ("COMMENT ON VIEW v IS 'mine'", rename_view, "", None),
+    ] {
+        run(&first, set_up).await;
+        run(&second, &format!("BEGIN; {rival}")).await;
+        run(&first, winner).await;
+        match (second.batch_execute("COMMIT").await, expected) {
+            (Ok(()), Some(expected)) => assert_eq!(run(&first, query).await, expected, "{winner}"),
+            (refused, _) => assert_eq!((&*state(refused), expected), ("40001", None), "{winner}"),
+        }
+    }
+}
+
+#[tokio::test]
 async fn writers_of_different_keys_both_commit_even_across_a_pack() {
     let served = Served::start();
     let [first, second] = clients(&served).await;

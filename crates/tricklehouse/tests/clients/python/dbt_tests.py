@@ -36,10 +36,11 @@ class Dbt(unittest.TestCase):
         return self.db.execute(sql).fetchall()
 
     def test_a_project_is_built_built_again_tested_and_documented(self):
-        models = dict.fromkeys(["named_orders", "store_totals", "order_log", "merged_orders"], "success")
+        views, tables = ["named_orders", "store_report"], ["store_totals", "store_counts", "order_log", "merged_orders"]
+        models = dict.fromkeys(views + tables, "success")
         self.assertEqual(self.statuses("seed"), {"stores": "success"})
         self.assertEqual(self.statuses("run"), models)
-        totals = "SELECT name, total FROM marts.store_totals ORDER BY name"
+        totals = "SELECT name, total FROM marts.store_report ORDER BY name"
         self.assertEqual(self.rows(totals), [("Harbour", Decimal("0.01")), ("O'Connell St", Decimal("24.99"))])
 
         # The incremental models take only ids from 2 on, so the change to id 1 shows that they were not rebuilt.
@@ -60,7 +61,7 @@ class Dbt(unittest.TestCase):
         catalog = json.loads((self.project / "target/catalog.json").read_text())
         self.assertEqual(
             {node["metadata"]["name"]: node["metadata"]["type"] for node in catalog["nodes"].values()},
-            {**dict.fromkeys([*models, "stores"], "BASE TABLE"), "named_orders": "VIEW"},
+            dict.fromkeys([*tables, "stores"], "BASE TABLE") | dict.fromkeys(views, "VIEW"),
         )
         documented = catalog["nodes"]["model.shop.store_totals"]
         self.assertEqual(documented["metadata"]["comment"], "What each store took")

@@ -1,0 +1,3 @@
+{{ config(materialized='table') }}
+
+select store, count(*) as orders from {{ source('sales', 'orders') }} group by 1
