@@ -41,6 +41,7 @@ pub use access::{ADMIN, Verifier};
 pub use copy::{CopyIn, CopyOut};
 pub use outcome::{Outcome, ResultColumn, Rows, Tag};
 pub use parameters::Encoded;
+pub use pg_catalog::Origin;
 pub use session::{Canceller, Prepared, Session, Then, TransactionStatus};
 pub use syntax::Statement;
 pub use tricklehouse_connect::source::hide_passwords;

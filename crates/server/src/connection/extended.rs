@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
-use tricklehouse_warehouse::{Encoded, Prepared, ResultColumn, Rows, Statement, Tag, Then, TransactionStatus};
+use tricklehouse_warehouse::{Encoded, Origin, Prepared, ResultColumn, Rows, Statement, Tag, Then, TransactionStatus};
 
 use super::Connection;
 use crate::failure::Flow;
@@ -80,19 +80,21 @@ impl Connection<'_> {
     }
 
     pub(super) fn describe(&mut self, fields: Fields<'_>) -> Flow {
-        let (columns, formats) = match fields.target()? {
+        let (columns, origins, formats) = match fields.target()? {
             Target::Statement(name) => {
                 let prepared = self.statements.get(name).ok_or_else(|| no_statement(name))?;
                 self.wire.output.parameter_description(parameters(prepared))?;
-                (columns(prepared), &Formats::TEXT)
+                (columns(prepared), origins(prepared), &Formats::TEXT)
             }
             Target::Portal(name) => match self.portals.get(name) {
-                Some(portal) => (columns(&portal.prepared), &portal.formats),
-                None => (Some(self.session.cursor_columns(name).ok_or_else(|| no_portal(name))?), &Formats::TEXT),
+                Some(portal) => (columns(&portal.prepared), origins(&portal.prepared), &portal.formats),
+                None => {
+                    (Some(self.session.cursor_columns(name).ok_or_else(|| no_portal(name))?), &[][..], &Formats::TEXT)
+                }
             },
         };
         match columns {
-            Some(columns) => self.wire.output.row_description(columns, formats)?,
+            Some(columns) => self.wire.output.row_description(columns, origins, formats)?,
             None => self.wire.output.signal(Signal::NoData),
         }
         Ok(())
@@ -192,6 +194,10 @@ fn parameters(prepared: &Option<Arc<Prepared>>) -> &[SqlType] {
 
 fn columns(prepared: &Option<Arc<Prepared>>) -> Option<&[ResultColumn]> {
     prepared.as_deref().and_then(Prepared::columns)
+}
+
+fn origins(prepared: &Option<Arc<Prepared>>) -> &[Option<Origin>] {
+    prepared.as_deref().map(Prepared::origins).unwrap_or_default()
 }
 
 fn declared_type(oid: u32) -> Result<Option<SqlType>> {

@@ -96,7 +96,7 @@ impl<'a> Connection<'a> {
             let before = self.session.status();
             let outcome = self.run_with_progress(statement, then).await?;
             if let Some(mut cursor) = self.answer(outcome, before).await? {
-                self.wire.output.row_description(cursor.columns(), &Formats::TEXT)?;
+                self.wire.output.row_description(cursor.columns(), &[], &Formats::TEXT)?;
                 self.send_rows(&mut cursor, &Formats::TEXT, u64::MAX).await?;
             }
             if self.wire.is_full() {

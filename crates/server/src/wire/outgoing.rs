@@ -6,7 +6,7 @@ use std::io::Write;
 
 use bytes::BufMut;
 use tricklehouse_types::{ColumnReader, Result, SqlError, SqlState, SqlType, Zone};
-use tricklehouse_warehouse::{Prepared, ResultColumn, Tag, TransactionStatus};
+use tricklehouse_warehouse::{Origin, Prepared, ResultColumn, Tag, TransactionStatus};
 
 use super::{Format, Formats};
 
@@ -162,15 +162,20 @@ impl Output {
         Ok(())
     }
 
-    pub fn row_description(&mut self, columns: &[ResultColumn], formats: &Formats) -> Result<()> {
+    pub fn row_description(
+        &mut self,
+        columns: &[ResultColumn],
+        origins: &[Option<Origin>],
+        formats: &Formats,
+    ) -> Result<()> {
         let count = count(columns.len(), "columns")?;
         self.message(b'T', |out| {
             out.put_u16(count);
             for (position, ResultColumn { name, sql_type }) in columns.iter().enumerate() {
                 put_string(out, name);
-                // The table and the column that it came from: not known.
-                out.put_u32(0);
-                out.put_u16(0);
+                let origin = origins.get(position).copied().flatten();
+                out.put_u32(origin.map_or(0, |it| it.table_oid));
+                out.put_i16(origin.map_or(0, |it| it.column_number));
                 out.put_u32(sql_type.oid());
                 out.put_i16(sql_type.type_length());
                 out.put_i32(sql_type.type_modifier());

@@ -14,6 +14,8 @@
 //! | `relations`, `links`, `listings`, `types`, `server`, `absent` | the tables of `pg_catalog` |
 //! | `standard` | those of `information_schema` |
 //! | `access`, `acl`, `privileges` | roles, owners and privileges, in both |
+//! | `access` | roles, owners and privileges, in both |
+//! | `origins` | the attributes that a result's columns are |
 //! | `function`, `functions`, `definitions` | how a function is declared, the functions, and the SQL that some write |
 
 mod absent;
@@ -27,6 +29,7 @@ mod links;
 mod listings;
 mod naming;
 mod objects;
+mod origins;
 mod privileges;
 mod relations;
 mod server;
@@ -43,6 +46,8 @@ use tricklehouse_types::{Result, SqlError};
 
 use self::directory::Directory;
 use self::function::Declared;
+pub use self::origins::Origin;
+pub(crate) use self::origins::origins;
 use self::table::Table;
 use crate::catalog::{Naming, Tables};
 use crate::names::Actor;

@@ -15,7 +15,7 @@ use crate::names::Actor;
 use crate::planner::{Context, Planner};
 use crate::syntax::{Command, CopySource, Define, Named, TokenAction, tree};
 use crate::write::WritePlan;
-use crate::{Outcome, ResultColumn, Statement, explain};
+use crate::{Origin, Outcome, ResultColumn, Statement, explain, pg_catalog};
 
 pub(super) const VERIFY_COLUMNS: &[(&str, SqlType)] = &[("kind", SqlType::Text), ("message", SqlType::Text)];
 pub(super) const CREATE_COLUMNS: &[(&str, SqlType)] = &[("statement", SqlType::Text)];
@@ -25,6 +25,7 @@ pub struct Prepared {
     pub(super) statement: Statement,
     parameters: Vec<SqlType>,
     columns: Option<Arc<[ResultColumn]>>,
+    origins: Vec<Option<Origin>>,
     kept: Mutex<Option<(Basis, Kept)>>,
 }
 
@@ -74,6 +75,11 @@ impl Prepared {
         self.columns.as_deref()
     }
 
+    /// Where each of [`Prepared::columns`] comes from, if that is known. It is empty if none is.
+    pub fn origins(&self) -> &[Option<Origin>] {
+        &self.origins
+    }
+
     /// A client decodes rows by what it was told of them, which may have been before an `ALTER TABLE`.
     pub(super) fn check_columns(&self, outcome: &Outcome) -> Result<()> {
         fn shape(column: &ResultColumn) -> (&str, u32) {
@@ -89,7 +95,7 @@ impl Prepared {
 
     /// For a statement that is run once, without parameters, and is described by its result.
     pub(super) fn undescribed(statement: Statement) -> Self {
-        Self { statement, parameters: Vec::new(), columns: None, kept: Mutex::default() }
+        Self { statement, parameters: Vec::new(), columns: None, origins: Vec::new(), kept: Mutex::default() }
     }
 
     pub(super) fn new(statement: Statement, planner: &mut Planner<'_>, session: &Session) -> Result<Self> {
@@ -101,7 +107,10 @@ impl Prepared {
             }
             command => (describe(command, planner, session)?, None),
         };
-        Ok(Self { statement, parameters: planner.parameter_types(), columns, kept: Mutex::new(kept) })
+        let origins =
+            if let Command::Query(query) = &*statement.0 { pg_catalog::origins(query, planner) } else { None };
+        let origins = origins.filter(|all| Some(all.len()) == columns.as_deref().map(<[_]>::len)).unwrap_or_default();
+        Ok(Self { statement, parameters: planner.parameter_types(), columns, origins, kept: Mutex::new(kept) })
     }
 
     /// Another statement, which has the same parameters.

@@ -55,6 +55,7 @@ const CHANGEABLE: &[(&str, &str)] = &[
     ("idle_in_transaction_session_timeout", "How long an open transaction may wait for its client."),
     ("lock_timeout", "How long a commit may wait for a statement that has its table's turn."),
     ("report_progress", "Whether a long load sends notices."),
+    ("role", "The role that the session acts as."),
     ("search_path", "The schemas in which a bare name is sought."),
     ("snapshot_every", "How long the session's reports hold still."),
     ("statement_timeout", "How long a statement may take."),

@@ -215,7 +215,18 @@ final class Jdbc {
             same(List.of(Types.INTEGER, Types.BIGINT), List.of(columns.getColumnType(1), columns.getColumnType(2)));
             same(List.of(40, 12, 2), List.of(columns.getPrecision(3), columns.getPrecision(4), columns.getScale(4)));
             same("varchar", columns.getColumnTypeName(3));
+            same(List.of("customers", "orders"), List.of(columns.getTableName(1), columns.getTableName(2)));
+            same(List.of(true, false), List.of(columns.isAutoIncrement(1), columns.isAutoIncrement(2)));
+            same(ResultSetMetaData.columnNoNulls, columns.isNullable(4));
         }
+        db.setAutoCommit(false);
+        try (Statement editing = db.createStatement(ResultSet.TYPE_FORWARD_ONLY, ResultSet.CONCUR_UPDATABLE)) {
+            ResultSet rows = editing.executeQuery("SELECT * FROM customers WHERE id = 2");
+            rows.next();
+            rows.updateString("city", "Hull");
+            rows.updateRow();
+        }
+        same("York Hull", value(db, "SELECT string_agg(city, ' ' ORDER BY id) FROM customers"));
     }
 
     private static void metadata(Connection db) throws SQLException {

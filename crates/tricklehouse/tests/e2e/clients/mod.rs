@@ -109,6 +109,31 @@ async fn arrays_are_binary_parameters_and_results() {
 }
 
 #[tokio::test]
+async fn a_column_of_a_result_names_its_table_only_where_that_is_sure() {
+    let served = Served::start();
+    let client = served.connect().await;
+    run(&client, "CREATE TABLE a (gone int, id int, x int); ALTER TABLE a DROP gone; CREATE TABLE b (y int, id int)")
+        .await;
+    for (query, expected) in [
+        ("SELECT x AS id, x + 1, y, b.id FROM a LEFT JOIN b ON true", "a.x ? b.y b.id"),
+        ("SELECT *, a.*, a.id FROM a AS b, b AS a", "a.id a.x b.y b.id b.y b.id b.id"),
+        ("SELECT id FROM a FULL JOIN b USING (id)", "?"),
+        ("SELECT x FROM a AS swapped(x, id)", "?"),
+        ("WITH a AS (SELECT 1 AS x) SELECT x FROM a", "?"),
+        ("SELECT x FROM a UNION SELECT y FROM b", "?"),
+    ] {
+        let mut found = Vec::new();
+        for column in client.prepare(query).await.unwrap().columns() {
+            let lookup =
+                "SELECT attrelid::regclass || '.' || attname FROM pg_attribute WHERE attrelid = $1 AND attnum = $2";
+            let row = client.query_opt(lookup, &[&column.table_oid(), &column.column_id()]).await.unwrap();
+            found.push(row.map_or("?".to_owned(), |row| row.get(0)));
+        }
+        assert_eq!(found.join(" "), expected, "{query}");
+    }
+}
+
+#[tokio::test]
 async fn a_large_table_is_copied_in_copied_out_and_fetched_in_pieces() {
     let served = Served::start();
     let mut client = served.connect().await;
