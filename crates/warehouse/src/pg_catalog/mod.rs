@@ -14,7 +14,6 @@
 //! | `relations`, `links`, `listings`, `types`, `server`, `absent` | the tables of `pg_catalog` |
 //! | `standard` | those of `information_schema` |
 //! | `access`, `acl`, `privileges` | roles, owners and privileges, in both |
-//! | `access` | roles, owners and privileges, in both |
 //! | `origins` | the attributes that a result's columns are |
 //! | `function`, `functions`, `definitions` | how a function is declared, the functions, and the SQL that some write |
 

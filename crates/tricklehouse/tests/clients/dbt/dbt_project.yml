@@ -6,6 +6,8 @@ flags:
   version_check: false
 
 models:
+  +grants:
+    select: [analyst]
   +persist_docs:
     relation: true
     columns: true

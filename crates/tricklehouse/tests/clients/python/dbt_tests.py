@@ -21,6 +21,7 @@ class Dbt(unittest.TestCase):
         self.project = Path(self.enterContext(tempfile.TemporaryDirectory())) / "project"
         shutil.copytree(Path(__file__).parent.parent / "dbt", self.project)
         self.db = self.enterContext(psycopg.connect(autocommit=True))
+        self.db.execute("CREATE ROLE analyst")
 
     def dbt(self, *command):
         folders = ["--project-dir", str(self.project), "--profiles-dir", str(self.project)]
@@ -51,6 +52,8 @@ class Dbt(unittest.TestCase):
         for model in ("order_log", "merged_orders"):
             amounts = self.rows(f"SELECT amount::text FROM marts.{model} ORDER BY store, id")
             self.assertEqual(amounts, [("19.99",), ("6.00",), ("0.01",), ("100.00",)])
+        readable = "SELECT table_name FROM information_schema.role_table_grants WHERE grantee = 'analyst'"
+        self.assertCountEqual([name for (name,) in self.rows(readable)], models)
 
         self.assertEqual(list(self.statuses("test").values()), ["pass"] * 4)
         self.db.execute("INSERT INTO marts.store_totals SELECT * FROM marts.store_totals")
