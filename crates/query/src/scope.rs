@@ -5,6 +5,7 @@ use std::sync::Arc;
 use datafusion::catalog::TableProvider;
 use datafusion::common::ScalarValue;
 use datafusion::sql::sqlparser::ast;
+use datafusion::sql::sqlparser::tokenizer::Span;
 use tricklehouse_types::{Result, SqlError, SqlType, Value, Zone};
 
 pub const DEFAULT_SCHEMA: &str = "public";
@@ -50,6 +51,10 @@ pub trait Catalog: Send + Sync {
     fn zone(&self) -> Zone {
         Zone::UTC
     }
+
+    /// Is told of each constant whose value may have come from the zone or the clock, as those of `'2027-01-02'` and
+    /// `'today'` do, with its place in the text.
+    fn note_moment(&self, _place: Span, _value: &Value<'_>, _sql_type: SqlType) {}
 
     /// The schemas that exist of those in which a bare name is looked for.
     fn search_path(&self) -> Vec<String> {

@@ -1,14 +1,16 @@
 //! The tables and views that a query reads, and the columns that a statement names.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use tricklehouse_query::sqlparser::tokenizer::Span;
 use tricklehouse_query::{self as query, Catalog, Function, NamedArgument, ScalarValue, TableProvider, View};
 use tricklehouse_store::{
     Binding, Column, ColumnId, CommitId, Kind, Privileges, RoleId, Snapshot, Store, TableDef, TableId, TableName,
     Transaction,
 };
-use tricklehouse_types::{Result, SqlError, SqlState, Zone};
+use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value, Zone};
 
 use crate::access::{Authority, Need};
 use crate::names::{Actor, PUBLIC, no_such_table};
@@ -81,11 +83,19 @@ pub(crate) struct Tables {
 #[derive(Clone)]
 pub(crate) enum Naming {
     Session,
-    /// The same, and what was found is noted, for a view that is being made.
-    Noted(Arc<Mutex<Vec<Binding>>>),
+    /// The same, and what was found is noted, for a definition that is being made.
+    Noted(Arc<Mutex<Notes>>),
     /// By the bindings of this view.
     /// It is read with the rights of its owner.
     View(Arc<TableDef>, RoleId),
+}
+
+/// What the text of a definition means now, and must go on meaning.
+#[derive(Default)]
+pub(crate) struct Notes {
+    pub bindings: Vec<Binding>,
+    /// Constants that took their values from the session, each spelled so that it does not.
+    pub moments: BTreeMap<Span, String>,
 }
 
 impl Tables {
@@ -120,10 +130,10 @@ impl Tables {
         let id = self.actor.resolve(&self.transaction, &written, need)?;
         if let Naming::Noted(noted) = &self.naming {
             let (def, mut noted) = (self.transaction.def(id)?, noted.lock());
-            if !noted.iter().any(is_for_it) {
+            if !noted.bindings.iter().any(is_for_it) {
                 let columns = def.columns().map(|column| (column.name.clone(), column.name.clone())).collect();
                 let (written_schema, written_name) = (written.schema.clone(), written.name.clone());
-                noted.push(Binding { written_schema, written_name, table: def.name.clone(), columns });
+                noted.bindings.push(Binding { written_schema, written_name, table: def.name.clone(), columns });
             }
         }
         Ok((id, None))
@@ -175,6 +185,12 @@ impl Catalog for Tables {
         let catalog = Arc::new(Self { naming: Naming::View(Arc::clone(def), owner), ..self.clone() });
         let columns = def.columns().map(|column| column.name.clone()).collect();
         Ok(Some(View { query: tree::query(&view.query)?, columns, catalog }))
+    }
+
+    fn note_moment(&self, place: Span, value: &Value<'_>, sql_type: SqlType) {
+        if let Naming::Noted(noted) = &self.naming {
+            noted.lock().moments.insert(place, tree::literal(&sql_type.display(value)));
+        }
     }
 
     fn hidden_columns(&self, schema: Option<&str>, name: &str) -> Result<Vec<(String, SqlError)>> {

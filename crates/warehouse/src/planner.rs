@@ -10,7 +10,7 @@ use tricklehouse_store::{Binding, Column, Timestamp, Transaction};
 use tricklehouse_types::{ColumnReader, Result, SqlError, SqlState, SqlType, Value, Zone};
 
 use crate::Canceller;
-use crate::catalog::{Naming, Tables};
+use crate::catalog::{Naming, Notes, Tables};
 use crate::names::Actor;
 use crate::parameters::{Encoded, without_limits};
 use crate::syntax::tree;
@@ -67,15 +67,43 @@ impl Context<'_> {
         }
     }
 
-    /// A query's columns, and what each of its names stands for.
-    pub fn describe_with_bindings(&self, transaction: &Transaction, query: &Query) -> Result<(Columns, Vec<Binding>)> {
+    /// For a query that is to be stored: its columns, what each of its names stands for, and its text with no constant
+    /// that depends on the session.
+    pub fn pin_query(&self, transaction: &Transaction, text: &str) -> Result<(Columns, Vec<Binding>, String)> {
+        self.pin(transaction, text, |scope| {
+            Ok(self.shared.engine.plan(scope, tree::query(text)?, Parameters::Declared(&[]), &[])?.columns().to_vec())
+        })
+    }
+
+    /// That text alone, for an expression.
+    pub fn pin_expression(
+        &self,
+        transaction: &Transaction,
+        inputs: &[Input],
+        expr: &Expr,
+        target: Option<Target>,
+    ) -> Result<String> {
+        let text = tree::text(expr)?;
+        let compile =
+            |scope: &Scope| self.shared.engine.compile(scope, inputs, vec![(tree::expression(&text)?, target)], &[]);
+        self.pin(transaction, &text, compile).map(|(.., pinned)| pinned)
+    }
+
+    fn pin<T>(
+        &self,
+        transaction: &Transaction,
+        text: &str,
+        analyze: impl FnOnce(&Scope) -> Result<T>,
+    ) -> Result<(T, Vec<Binding>, String)> {
         let noted = Arc::default();
-        let scope = Scope {
-            catalog: Arc::new(self.tables(transaction, Naming::Noted(Arc::clone(&noted)))),
-            ..self.scope(transaction)
-        };
-        let plan = self.shared.engine.plan(&scope, query.clone(), Parameters::Declared(&[]), &[])?;
-        Ok((plan.columns().to_vec(), noted.lock().clone()))
+        let catalog = Arc::new(self.tables(transaction, Naming::Noted(Arc::clone(&noted))));
+        let analyzed = analyze(&Scope { catalog, ..self.scope(transaction) })?;
+        let (Notes { bindings, moments }, mut pinned) = (std::mem::take(&mut *noted.lock()), text.to_owned());
+        // A constant that the parser made up has no place.
+        for (span, constant) in moments.iter().rev().filter(|(span, _)| span.start.line > 0) {
+            pinned.replace_range(tree::offset(text, span.start)..tree::offset(text, span.end), constant);
+        }
+        Ok((analyzed, bindings, pinned))
     }
 
     fn tables(&self, transaction: &Transaction, naming: Naming) -> Tables {

@@ -2,10 +2,12 @@
 
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::Expr;
-use tricklehouse_types::{Result, SqlState, SqlType, Value, Zone};
+use tricklehouse_types::{ColumnReader, Result, SqlState, SqlType, Value, Zone};
 
 use super::Analyzer;
 use super::typed::{Kind, Typed, unlimited};
+use crate::compiled::evaluate_constant;
+use crate::error::Translate;
 use crate::functions::cast::{Coercion, is_integer, is_text, rank};
 use crate::functions::stock::arrow_cast;
 use crate::scope::Target;
@@ -24,9 +26,18 @@ impl Analyzer<'_> {
                 let constant = match value.expr.as_literal() {
                     Some(ScalarValue::Utf8View(Some(text))) => {
                         if let Some(moment) = self.named_moment(text, to)? {
-                            return self.try_coerce(moment, to, Coercion::Explicit);
+                            let moment = self.coerce(moment, to, Coercion::Explicit)?;
+                            let array = evaluate_constant("a date", &moment)?.to_array().translate()?;
+                            if let Some(span) = value.span {
+                                self.catalog.note_moment(span, &ColumnReader::new(&array)?.get(0), to);
+                            }
+                            return Ok(Some(moment));
                         }
-                        coercion.convert(text.as_str().into(), SqlType::Text, to, self.zone)?
+                        let constant = coercion.convert(text.as_str().into(), SqlType::Text, to, self.zone)?;
+                        if let Some(span) = value.span.filter(|_| to.element().unwrap_or(to) == SqlType::TimestampTz) {
+                            self.catalog.note_moment(span, &constant, to);
+                        }
+                        constant
                     }
                     _ => Value::Null,
                 };

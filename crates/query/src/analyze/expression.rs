@@ -115,15 +115,15 @@ impl Analyzer<'_> {
             Exists { subquery, negated } => negate_if(*negated, self.exists(subquery)?),
             Like { negated, any, expr, pattern, escape_char } => {
                 let operator = if *negated { BinaryOperator::PGNotLikeMatch } else { BinaryOperator::PGLikeMatch };
-                self.pattern_test(expr, &operator, (pattern, *any), escape_char.as_deref())?
+                self.pattern_test(expr, &operator, (pattern, *any), escape_char.as_ref())?
             }
             ILike { negated, any, expr, pattern, escape_char } => {
                 let operator = if *negated { BinaryOperator::PGNotILikeMatch } else { BinaryOperator::PGILikeMatch };
-                self.pattern_test(expr, &operator, (pattern, *any), escape_char.as_deref())?
+                self.pattern_test(expr, &operator, (pattern, *any), escape_char.as_ref())?
             }
             SimilarTo { negated, expr, pattern, escape_char } => {
                 let operator = if *negated { BinaryOperator::PGRegexNotMatch } else { BinaryOperator::PGRegexMatch };
-                self.pattern_test(expr, &operator, (pattern, false), escape_char.as_deref())?
+                self.pattern_test(expr, &operator, (pattern, false), escape_char.as_ref())?
             }
             _ => return Ok(None),
         }))

@@ -16,7 +16,7 @@ const MAX_PARAMETERS: usize = u16::MAX as usize;
 const DOUBLE_DIGITS: usize = 17;
 
 impl Analyzer<'_> {
-    pub(super) fn literal(&mut self, value: &ast::Value) -> Result<Typed> {
+    pub(super) fn literal(&mut self, ast::ValueWithSpan { value, span }: &ast::ValueWithSpan) -> Result<Typed> {
         match value {
             ast::Value::Number(text, _) => number(text),
             ast::Value::Boolean(value) => Ok(Typed::constant(Value::Boolean(*value), SqlType::Boolean)),
@@ -25,7 +25,7 @@ impl Analyzer<'_> {
                 Some(number @ 1..=MAX_PARAMETERS) if self.view_depth == 0 => self.parameter(number - 1),
                 _ => Err(SqlState::UNDEFINED_PARAMETER.error(format!("there is no parameter {name}"))),
             },
-            _ => Ok(Typed::untyped(Some(string(value)?.to_owned()))),
+            _ => Ok(Typed { span: Some(*span), ..Typed::untyped(Some(string(value)?.to_owned())) }),
         }
     }
 

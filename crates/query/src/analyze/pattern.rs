@@ -20,7 +20,7 @@ impl Analyzer<'_> {
         value: &ast::Expr,
         operator: &BinaryOperator,
         (pattern, is_any): (&ast::Expr, bool),
-        escape: Option<&ast::Value>,
+        escape: Option<&ast::ValueWithSpan>,
     ) -> Result<Expr> {
         // The parser takes `ALL (…)` here for a call.
         let every = match pattern {

@@ -5,6 +5,7 @@ use std::fmt;
 use arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::Expr;
+use datafusion::sql::sqlparser::tokenizer::Span;
 use tricklehouse_types::{SqlType, Value};
 
 use crate::functions::decimal::Shape;
@@ -25,6 +26,8 @@ pub struct Typed {
     pub kind: Kind,
     /// Whether this is a number as it was written, whose value may decide a type.
     pub written: bool,
+    /// Where a string constant stands in the statement's text.
+    pub span: Option<Span>,
 }
 
 impl Kind {
@@ -81,7 +84,7 @@ pub fn unlimited(sql_type: SqlType) -> SqlType {
 
 impl Typed {
     pub fn of_kind(expr: Expr, kind: Kind) -> Self {
-        Self { expr, kind, written: false }
+        Self { expr, kind, written: false, span: None }
     }
 
     pub fn new(expr: Expr, sql_type: SqlType) -> Self {

@@ -7,6 +7,7 @@ use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
 use super::Definer;
 use crate::catalog::ROW_ID;
 use crate::formula::{Formula, assignment};
+use crate::planner::target;
 use crate::syntax::{ColumnSpec, IdentitySpec, tree};
 
 /// PostgreSQL's limit. Dropped columns count, as they do there.
@@ -47,8 +48,8 @@ impl Definer<'_> {
         if default.is_some_and(|default| !tree::parameters_in(default).is_empty()) {
             return Err(SqlError::unsupported("a parameter in a default"));
         }
-        column.default = default.map(tree::text).transpose()?;
-        self.default_of(column).map(drop).map_err(|error| match error.state() {
+        let pin = |default| self.context.pin_expression(self.transaction, &[], default, target(column));
+        default.map(pin).transpose().map(|pinned| column.default = pinned).map_err(|error| match error.state() {
             SqlState::UNDEFINED_COLUMN => SqlError::unsupported("a column reference in a default"),
             _ => error,
         })

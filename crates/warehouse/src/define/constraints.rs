@@ -8,7 +8,7 @@ use crate::access::Need;
 use crate::syntax::{Constraint, CreateIndex, Name, Rule, columns, tree};
 use crate::warehouse::blocking_if;
 use crate::write::{Rules, check_unique};
-use crate::{catalog, names};
+use crate::{catalog, formula, names};
 
 impl Definer<'_> {
     /// Changes only the definition.
@@ -41,7 +41,9 @@ impl Definer<'_> {
                 });
                 let mut read: Vec<_> = columns::references(&condition).into_iter().map(|(_, name)| name).collect();
                 read.truncate(usize::from(read.len() == 1));
-                def.checks.push(Check { name: name(def, &read, "check")?, condition: tree::text(&condition)? });
+                let input = formula::input(&def.name.name, def);
+                let condition = self.context.pin_expression(self.transaction, &[input], &condition, None)?;
+                def.checks.push(Check { name: name(def, &read, "check")?, condition });
                 def.checks.sort_by(|a, b| a.name.cmp(&b.name));
                 Rules::new(&mut self.context.planner(self.transaction), def)?;
             }

@@ -1,7 +1,7 @@
 //! Views, and what they ask of changes to the tables that they read.
 //!
 //! A view is its query's text, and a *binding* for each name in it. Bindings follow renames, and hide columns that
-//! were added later, so the text goes on meaning what it did.
+//! were added later, and constants such as `'today'` are spelled out, so the text goes on meaning what it did.
 
 use std::sync::Arc;
 
@@ -19,7 +19,7 @@ impl Definer<'_> {
         if !tree::parameters_in(&create.query).is_empty() {
             return Err(SqlState::UNDEFINED_PARAMETER.error("a view cannot have a parameter"));
         }
-        let (outputs, bindings) = self.context.describe_with_bindings(self.transaction, &create.query)?;
+        let (outputs, bindings, query) = self.context.pin_query(self.transaction, &create.text)?;
         if create.columns.len() > outputs.len() {
             return Err(SqlState::SYNTAX_ERROR.error("CREATE VIEW specifies more column names than columns"));
         }
@@ -53,7 +53,7 @@ impl Definer<'_> {
                 None => drop(self.add_column(&mut def, &ColumnSpec::plain(name, sql_type))?),
             }
         }
-        def.kind = Kind::View(ViewDef { query: create.text.clone(), bindings });
+        def.kind = Kind::View(ViewDef { query, bindings });
         replaced.into_iter().try_for_each(|id| self.transaction.drop_table(id))?;
         Ok(self.transaction.create_table(def).map(drop)?)
     }

@@ -8,6 +8,7 @@ use tricklehouse_query::sqlparser::ast::{
     BinaryOperator, Expr, Ident, ObjectName, Query, SelectItem, SetExpr, TableAlias, TableFactor, TableWithJoins,
     Value, Visit, VisitMut, Visitor, With, visit_expressions, visit_expressions_mut,
 };
+use tricklehouse_query::sqlparser::tokenizer::Location;
 use tricklehouse_types::{Result, SqlError};
 
 use super::words::is_reserved;
@@ -206,6 +207,12 @@ pub(crate) fn query(text: &str) -> Result<Query> {
     let mut words = Words::new(text)?;
     let query = words.query()?;
     words.expect_end().map(|()| *query)
+}
+
+/// Of a place in `text`, in bytes.
+pub(crate) fn offset(text: &str, place: Location) -> usize {
+    let line: usize = text.split_inclusive('\n').take(place.line as usize - 1).map(str::len).sum();
+    line + text[line..].chars().take(place.column as usize - 1).map(char::len_utf8).sum::<usize>()
 }
 
 /// A name as it must be written in SQL.

@@ -4,9 +4,11 @@ use std::fmt;
 
 use tricklehouse_query::sqlparser::ast::{Expr, Query, VisitMut};
 use tricklehouse_query::sqlparser::parser::{Parser, ParserError};
-use tricklehouse_query::sqlparser::tokenizer::{Location, Token, Tokenizer};
+use tricklehouse_query::sqlparser::tokenizer::{Token, Tokenizer};
 use tricklehouse_query::{Grammar, MAX_DEPTH, Patience, check_size, identifier, make_shallow, spell_out};
 use tricklehouse_types::{Result, SqlError, SqlState};
+
+use super::tree::offset;
 
 /// Of all the statements that are sent together. Their tokens and trees take hundreds of times the text's size.
 const MAX_TEXT_BYTES: usize = 16 << 20;
@@ -244,11 +246,7 @@ impl Words {
         let read = rule(self)?;
         let is_written = |index: &usize| !matches!(self.0.token_at(*index).token, Token::Whitespace(_) | Token::EOF);
         let end = (0..self.0.index()).rfind(is_written).map_or(start, |last| self.0.token_at(last).span.end);
-        let offset = |place: Location| {
-            let line: usize = self.1.split_inclusive('\n').take(place.line as usize - 1).map(str::len).sum();
-            line + self.1[line..].chars().take(place.column as usize - 1).map(char::len_utf8).sum::<usize>()
-        };
-        Ok((read, self.1[offset(start)..offset(end)].to_owned()))
+        Ok((read, self.1[offset(&self.1, start)..offset(&self.1, end)].to_owned()))
     }
 
     /// A word, a string or a number, as text, if one comes next.
