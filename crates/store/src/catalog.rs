@@ -239,7 +239,13 @@ impl TableDef {
 
     /// Takes over the owner and the grants of the table that this one replaces.
     pub fn keep_rights(&mut self, old_id: TableId, old: &Self) {
-        self.rights = Rights { origin: old.rights.origin.or(Some(old_id)), ..old.rights.clone() };
+        self.take_rights(old);
+        self.rights.origin.get_or_insert(old_id);
+    }
+
+    /// The same, from a definition whose past is none of its concern.
+    pub fn take_rights(&mut self, old: &Self) {
+        self.rights = old.rights.clone();
         for column in &mut self.slots {
             column.grants = old.column_named(&column.name).map(|old| old.grants.clone()).unwrap_or_default();
         }

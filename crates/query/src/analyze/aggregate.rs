@@ -135,6 +135,17 @@ impl Analyzer<'_> {
             }
             "percentile_cont" => self.percentile(arguments.remove(0), &arguments[0], feed)?,
             "string_agg" => {
+                // It is copied for each row of a batch before the memory is counted.
+                const MAX_DELIMITER_BYTES: usize = 4096;
+                if arguments[1]
+                    .as_literal()
+                    .and_then(|it| it.try_as_str()?)
+                    .is_some_and(|it| it.len() > MAX_DELIMITER_BYTES)
+                {
+                    let message =
+                        format!("the delimiter of string_agg is over the limit of {MAX_DELIMITER_BYTES} bytes");
+                    return Err(SqlState::PROGRAM_LIMIT_EXCEEDED.error(message));
+                }
                 self.settle_order(&mut feed, &arguments[0]);
                 self.stock_aggregate(overload, arguments, feed)?
             }

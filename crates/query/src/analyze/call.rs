@@ -11,6 +11,7 @@ use super::typed::{Kind, Typed};
 use super::{Analyzer, refuse, window};
 use crate::functions::arithmetic::Arithmetic;
 use crate::functions::cast::{Coercion, is_integer, is_text};
+use crate::functions::concat::{Joining, joined};
 use crate::functions::decimal::Shape;
 use crate::functions::kernel::Kernel;
 use crate::functions::{
@@ -238,10 +239,8 @@ impl Analyzer<'_> {
             }
             _ => self.coerce(argument, SqlType::Text, Coercion::Explicit),
         });
-        let mut texts = texts.collect::<Result<Vec<_>>>()?;
-        text::metered_operands(&mut texts);
-        let types = vec![SqlType::Text; texts.len()];
-        Ok(Typed::new(stock::call(name, texts, &types, SqlType::Text)?, SqlType::Text))
+        let joining = if name == "concat" { Joining::Plain } else { Joining::Separated };
+        Ok(Typed::new(joined(joining, texts.collect::<Result<_>>()?), SqlType::Text))
     }
 }
 

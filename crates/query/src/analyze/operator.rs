@@ -12,8 +12,9 @@ use super::compare::comparison_operator;
 use super::typed::{Kind, Typed, unlimited};
 use crate::functions::arithmetic::Arithmetic;
 use crate::functions::cast::{Coercion, is_float, is_integer, is_text};
+use crate::functions::concat::{Joining, joined};
 use crate::functions::decimal::Shape;
-use crate::functions::{Overload, array_search, regexp, text};
+use crate::functions::{Overload, array_search, regexp};
 
 impl Analyzer<'_> {
     pub(super) fn binary(&mut self, left: &ast::Expr, operator: &BinaryOperator, right: &ast::Expr) -> Result<Typed> {
@@ -129,13 +130,11 @@ impl Analyzer<'_> {
         if !textual {
             return Ok(None);
         }
-        let mut operands = [
+        let operands = vec![
             self.coerce(left, SqlType::Text, Coercion::Explicit)?,
             self.coerce(right, SqlType::Text, Coercion::Explicit)?,
         ];
-        text::metered_operands(&mut operands);
-        let [left, right] = operands;
-        Ok(Some(Typed::new(binary_expr(left, Operator::StringConcat, right), SqlType::Text)))
+        Ok(Some(Typed::new(joined(Joining::Operator, operands), SqlType::Text)))
     }
 
     fn bitwise(&mut self, left: Typed, operator: Operator, right: Typed) -> Result<Option<Typed>> {

@@ -66,12 +66,15 @@ fn joined(row: &Row<'_>) -> Result<Value<'static>> {
         return Ok(Value::Null);
     }
     let (array, shows_null) = (row.array(0), row.cells.get(2).is_some_and(|shown| !shown.is_null()));
-    let mut texts = Vec::new();
+    let (mut texts, mut bytes) = (Vec::new(), 0);
     for value in array.elements() {
+        let before = texts.len();
         match value? {
             Value::Null => texts.extend(shows_null.then(|| row.text(2).to_owned())),
             value => texts.push(array.element.display_in(&value, row.kernel.zone)),
         }
+        bytes += texts.get(before).map_or(0, |text| text.len() + row.text(1).len());
+        super::text::check_built(bytes)?;
     }
     Ok(texts.join(row.text(1)).into())
 }

@@ -35,6 +35,7 @@ pub enum Body {
     CellsWithNulls(CellFunction),
     /// A column at a time, for the hot paths. NULL in gives NULL out here too.
     Columns(fn(&Kernel, &[ArrayRef]) -> Result<ArrayRef>),
+    ColumnsWithNulls(fn(&Kernel, &[ArrayRef]) -> Result<ArrayRef>),
     /// Any number of rows for each. Such a kernel is run by [`Expand`](crate::expand::Expand), and is no expression.
     Rows(fn(&Row<'_>) -> Result<Cells>),
 }
@@ -176,7 +177,7 @@ impl Kernel {
 
     fn evaluate(&self, columns: &[ArrayRef]) -> Result<ArrayRef> {
         match self.body {
-            Body::Columns(function) => function(self, columns),
+            Body::Columns(function) | Body::ColumnsWithNulls(function) => function(self, columns),
             Body::Cells(function) | Body::CellsWithNulls(function) => self.by_cell(columns, function),
             Body::Rows(_) => Err(SqlError::internal(format!("{} gives rows, not a value", self.name))),
         }
@@ -250,7 +251,7 @@ impl ScalarUDFImpl for Kernel {
     }
 
     fn is_strict(&self) -> bool {
-        !matches!(self.body, Body::CellsWithNulls(_))
+        !matches!(self.body, Body::CellsWithNulls(_) | Body::ColumnsWithNulls(_))
     }
 
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> DataFusionResult<ColumnarValue> {

@@ -13,6 +13,7 @@ pub mod array_search;
 pub mod bytes;
 pub mod calendar;
 pub mod cast;
+pub mod concat;
 pub mod decimal;
 pub mod extreme;
 pub mod float;

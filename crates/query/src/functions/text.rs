@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-use datafusion::logical_expr::Expr;
 use tricklehouse_types::SqlType::{BigInt, Boolean, Bytea, Integer, Text};
 use tricklehouse_types::{Result, SqlError, SqlState, SqlType, Value};
 
@@ -10,7 +9,7 @@ use super::array_build::flat;
 use super::kernel::{Body, Kernel, Row};
 use super::{Overload, lenient, own, stock};
 
-/// The longest text that a function builds from a count. A failed allocation would end the process.
+/// The longest text that a function builds. A failed allocation would end the process.
 pub const MAX_BUILT_BYTES: i64 = 256 << 20;
 
 pub const OVERLOADS: &[Overload] = &[
@@ -63,32 +62,16 @@ pub const OVERLOADS: &[Overload] = &[
     stock("upper", &[Text], Text),
     // What operators and keywords call.
     own("bpchar", &[Text], Text, |row| Ok(row.text(0).trim_end_matches(' ').to_owned().into())),
-    own("byteacat", &[Bytea, Bytea], Bytea, |row| Ok(Value::Bytes(Cow::Owned([row.bytes(0), row.bytes(1)].concat())))),
+    own("byteacat", &[Bytea, Bytea], Bytea, |row| {
+        check_built(row.bytes(0).len() + row.bytes(1).len())?;
+        Ok(Value::Bytes(Cow::Owned([row.bytes(0), row.bytes(1)].concat())))
+    }),
     own("like_escape", &[Text, Text], Text, like_escape),
 ];
 
 /// Gives a value as a client sees it, which for a boolean is not what a cast to text gives.
 pub fn shown(of: SqlType) -> Kernel {
     Kernel::new("shown", vec![of], Text, Body::Cells(|row| Ok(row.shown(0).into())))
-}
-
-/// The operands of a concatenation. DataFusion copies a constant for every row unmetered, so a long one is spread
-/// over the rows by a kernel of ours first.
-pub fn metered_operands(operands: &mut [Expr]) {
-    const LONG_BYTES: usize = 256;
-    let Some(varying) = operands.iter().find(|operand| operand.as_literal().is_none()).cloned() else { return };
-    let is_long = |operand: &&mut Expr| {
-        operand.as_literal().and_then(|it| it.try_as_str()?).is_some_and(|it| it.len() > LONG_BYTES)
-    };
-    for operand in operands.iter_mut().filter(is_long) {
-        let spread = Kernel::new(
-            "concatenation",
-            vec![Text, Text],
-            Text,
-            Body::CellsWithNulls(|row| Ok(row.text(0).to_owned().into())),
-        );
-        *operand = spread.call(vec![operand.clone(), varying.clone()]);
-    }
 }
 
 /// The parts of a text between its separators, or its characters if the separator is NULL. A part that equals the
@@ -123,6 +106,10 @@ fn count(asked: i64, bytes_each: usize) -> Result<usize> {
         count if count * bytes_each as i64 <= MAX_BUILT_BYTES => Ok(count as usize),
         _ => Err(too_long()),
     }
+}
+
+pub fn check_built(bytes: usize) -> Result<()> {
+    count(1, bytes).map(drop)
 }
 
 pub fn too_long() -> SqlError {

@@ -27,20 +27,28 @@ const SHORT_CHAIN: usize = 16;
 struct Bracket {
     /// Set operators, whose chain goes on past commas.
     sets: usize,
-    /// The operators of the current item of a list, and the deepest bracket in it.
+    /// The `AND`s and `OR`s of the current item of a list, and how many `BETWEEN`s still wait for theirs.
+    links: usize,
+    betweens: usize,
+    deepest_term: usize,
+    /// The operators of its current term, and the deepest bracket in it.
     operators: usize,
     inner: usize,
     deepest_item: usize,
 }
 
 impl Bracket {
+    fn end_term(&mut self) {
+        self.deepest_term = self.deepest_term.max(self.operators + self.inner);
+        (self.operators, self.inner, self.links) = (0, 0, self.links + 1);
+    }
+
     fn end_item(&mut self) {
-        self.deepest_item = self.deepest_item.max(self.operators + self.inner);
-        (self.operators, self.inner) = (0, 0);
+        *self = Self { sets: self.sets, deepest_item: self.depth() - self.sets, ..Self::default() };
     }
 
     fn depth(&self) -> usize {
-        self.sets + self.deepest_item.max(self.operators + self.inner)
+        self.sets + self.deepest_item.max(self.links + self.deepest_term.max(self.operators + self.inner))
     }
 }
 
@@ -52,7 +60,8 @@ pub fn check_size(tokens: &[TokenWithSpan]) -> Result<()> {
     let (mut open, mut current, mut last) = (Vec::new(), Bracket::default(), &Token::EOF);
     for token in tokens.iter().filter(|token| !matches!(token.token, Token::Whitespace(_))) {
         let keyword = keyword_of(&token.token);
-        if nests_uncounted(std::mem::replace(&mut last, &token.token), &token.token) {
+        let last = std::mem::replace(&mut last, &token.token);
+        if nests_uncounted(last, &token.token) {
             current.operators += MAX_CHAIN / MAX_DEPTH;
         }
         match (&token.token, keyword) {
@@ -64,6 +73,11 @@ pub fn check_size(tokens: &[TokenWithSpan]) -> Result<()> {
                 }
             }
             (Token::SemiColon, _) => (open, current) = Default::default(),
+            (_, Some(Keyword::AND)) if current.betweens > 0 => current.betweens -= 1,
+            (_, Some(Keyword::AND | Keyword::OR)) if !wants_a_name(last) => current.end_term(),
+            (_, Some(Keyword::BETWEEN)) => {
+                (current.betweens, current.operators) = (current.betweens + 1, current.operators + 1)
+            }
             (Token::Comma, _) | (_, Some(Keyword::WHEN)) => current.end_item(),
             (_, Some(Keyword::UNION | Keyword::INTERSECT | Keyword::EXCEPT | Keyword::MINUS)) => current.sets += 1,
             (Token::Number(..) | Token::SingleQuotedString(_) | Token::Placeholder(_), _) => {}
@@ -75,6 +89,12 @@ pub fn check_size(tokens: &[TokenWithSpan]) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Whether `sqlparser` takes any word after it for a name, even `or`.
+fn wants_a_name(token: &Token) -> bool {
+    matches!(token, Token::Period | Token::DoubleColon)
+        || matches!(keyword_of(token), Some(Keyword::COLLATE | Keyword::OVER))
 }
 
 /// Whether `sqlparser` goes a level deeper here without counting it against its own limit, and with a large frame.

@@ -90,6 +90,9 @@ impl Dialect for Grammar {
         if STEPS_LEFT.replace(STEPS_LEFT.get().saturating_sub(1)) == 0 {
             return Some(Err(ParserError::RecursionLimitExceeded));
         }
+        if matches!(keyword(&parser.peek_token_ref().token), Some(Keyword::AND | Keyword::OR)) {
+            return Some(parser.expected_ref("an expression", parser.peek_token_ref()));
+        }
         if is_at_word(parser, "symmetric") || is_at_word(parser, "asymmetric") {
             let prefix = Ident::new(parser.next_token().to_string());
             let bound = parser.parse_subexpr(self.prec_value(Precedence::Between));

@@ -98,6 +98,42 @@ fn a_view_that_was_narrowed_cannot_be_read_as_it_was() {
 }
 
 #[test]
+fn a_snapshot_from_before_a_replacement_is_read_by_the_successors_grants() {
+    let (_served, admin, ann) = start();
+    admin.run("CREATE VIEW v AS SELECT pay FROM staff; GRANT SELECT ON v TO ann; GRANT SELECT (name) ON staff TO ann");
+    ann.run("BEGIN; SELECT * FROM v");
+    admin.run("CREATE OR REPLACE VIEW v AS SELECT pay + 1 AS pay FROM staff; ALTER TABLE staff ALTER id TYPE numeric");
+    ann.expect("SELECT name, v.pay FROM staff, v", "b 4711");
+    admin.run("REVOKE SELECT ON v FROM ann");
+    ann.fails("SELECT * FROM v", DENIED);
+}
+
+#[test]
+fn a_restored_copy_gives_no_rights_over_its_original() {
+    let (_served, admin, ann) = start();
+    let then = admin.run("GRANT SELECT ON staff TO ann; GRANT CREATE ON SCHEMA public TO ann; SELECT current_commit()");
+    admin.run("ALTER TABLE staff RENAME TO people");
+    ann.run(&format!("RESTORE TABLE staff TO COMMIT {then}"));
+    let revoked = admin.run("REVOKE SELECT ON people FROM ann; SELECT current_commit() + 1");
+    admin.run("ALTER TABLE people ALTER id TYPE numeric");
+    ann.fails(&format!("SET as_of = {revoked}; SELECT * FROM people"), DENIED);
+}
+
+#[test]
+fn the_insert_of_a_merge_cannot_read_the_table() {
+    let (_served, admin, ann) = start();
+    admin.run("GRANT SELECT (id, name), INSERT ON staff TO ann");
+    let merge = |name| {
+        format!(
+            "MERGE INTO staff USING (VALUES (1), (2)) x(k) ON id = k WHEN NOT MATCHED THEN INSERT VALUES (k, {name})"
+        )
+    };
+    ann.fails(&merge("(SELECT staff.pay::text)"), DENIED);
+    admin.fails(&merge("max(staff.pay) OVER () || (SELECT '')"), "42P20");
+    ann.run(&merge("'c'"));
+}
+
+#[test]
 fn a_revoke_reaches_open_transactions_prepared_plans_and_assumed_roles() {
     let (served, admin, ann) = start();
     admin.run("CREATE ROLE clerks ROLE ann; GRANT ALL ON staff TO clerks");
@@ -176,6 +212,8 @@ fn errors_and_system_tables_show_only_what_the_user_may_read() {
     }
     admin.expect("SELECT loaded_by FROM system.rejects ORDER BY 1", "admin, ann");
     ann.expect("SELECT loaded_by FROM system.rejects", "ann");
+    admin.run("ALTER USER ann RENAME TO former");
+    new_user(&served, &admin, "ann").expect("SELECT count(*) FROM system.rejects", "0");
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! What one role may do today.
 //!
 //! - A superuser passes every check.
-//! - A table that has been rebuilt since a statement's snapshot is read under the rights of its successor. One that has
+//! - A table or view that has been replaced since a statement's snapshot is read under the rights of its successor. One that has
 //!   been dropped has nobody to revoke for it, so only its last owner may travel back to it.
 
 use std::sync::Arc;
@@ -116,14 +116,14 @@ impl<'a> Authority<'a> {
         let mut permit = match () {
             () if self.is_superuser => self.on_entry(Arc::clone(seen)),
             () if let Some(now) = today.def(id) => self.on_entry(Arc::clone(now)),
-            // Its columns are numbered anew.
-            () if let Some((_, next)) = today.all().find(|(_, def)| def.rights.origin == origin) => {
-                Permit { columns: Vec::new(), ..self.on_entry(Arc::clone(next)) }
+            () => {
+                let last = self.on_entry(Arc::clone(today.latest.last_def(id).unwrap_or(seen)));
+                match today.all().find(|(_, def)| def.rights.origin == origin) {
+                    Some((_, next)) => last.succeeded_by(&self.on_entry(Arc::clone(next))),
+                    None if is_past && !last.owns => Permit { held: Privileges::NONE, columns: Vec::new(), ..last },
+                    None => last,
+                }
             }
-            () => match self.on_entry(Arc::clone(today.latest.last_def(id).unwrap_or(seen))) {
-                last if is_past && !last.owns => Permit { held: Privileges::NONE, columns: Vec::new(), ..last },
-                last => last,
-            },
         };
         permit.def = Arc::clone(seen);
         permit
@@ -197,6 +197,20 @@ pub(crate) struct Permit {
 }
 
 impl Permit {
+    /// A column of the same name, or a view's new query, may mean something else, so those must be granted on both.
+    fn succeeded_by(self, next: &Self) -> Self {
+        let held = if self.def.kind == Kind::Table { next.held } else { next.held & self.held };
+        let on_both = |column: &Column| {
+            Some((column.id, self.on_column(column.id) & next.on_column(next.def.column_named(&column.name)?.id)))
+        };
+        Self {
+            owns: next.owns,
+            held,
+            columns: self.def.columns().filter_map(on_both).collect(),
+            def: Arc::clone(&self.def),
+        }
+    }
+
     pub fn on_column(&self, id: ColumnId) -> Privileges {
         self.columns.iter().filter(|(column, _)| *column == id).map(|(_, held)| *held).chain([self.held]).collect()
     }

@@ -24,6 +24,18 @@ impl Definer<'_> {
         }
         let change = Change { statement, items, grantees };
         let tag = if statement.revokes { "REVOKE" } else { "GRANT" };
+        if let Objects::Schemas(schemas) | Objects::TablesIn(schemas) = objects
+            && schemas.iter().all(|schema| names::is_reserved_schema(schema))
+        {
+            // Everyone may read these, and nobody may do more.
+            let reads = |(given, _): &Item| given.is_some_and(|it| (Privileges::SELECT | Privileges::USAGE).has(it));
+            let is_moot = !statement.revokes && items.iter().all(reads);
+            return if is_moot {
+                Ok(tag)
+            } else {
+                Err(SqlError::unsupported("changing the privileges of the catalog"))
+            };
+        }
         for name in self.entries_of(objects)? {
             let (id, mut def) = self.entry_to_change(name)?;
             match objects {
@@ -35,7 +47,11 @@ impl Definer<'_> {
             }
             self.transaction.alter_table(id, def)?;
         }
-        Ok(if matches!(objects, Objects::Future { .. }) { "ALTER DEFAULT PRIVILEGES" } else { tag })
+        Ok(if matches!(objects, Objects::Future { .. } | Objects::NoneIn { is_future: true, .. }) {
+            "ALTER DEFAULT PRIVILEGES"
+        } else {
+            tag
+        })
     }
 
     fn entries_of(&self, objects: &Objects) -> Result<Vec<TableName>> {
@@ -63,7 +79,7 @@ impl Definer<'_> {
             Objects::Future { kind: Privileges::OF_SCHEMA, .. } => Err(SqlState::INVALID_GRANT_OPERATION
                 .error("cannot use IN SCHEMA clause when using GRANT/REVOKE ON SCHEMAS")),
             Objects::Schemas(schemas) | Objects::Future { schemas, .. } => schema_entries(schemas),
-            Objects::NoneIn(schemas) => schema_entries(schemas).map(|_| Vec::new()),
+            Objects::NoneIn { schemas, .. } => schema_entries(schemas).map(|_| Vec::new()),
         }
     }
 

@@ -112,7 +112,10 @@ impl<'a> Today<'a> {
     }
 
     pub fn roles(&self) -> Vec<Role> {
-        let made = self.all().filter_map(|(id, def)| Role::of(RoleId::of(id), def)).filter(|role| role.name != ADMIN);
+        let made = self
+            .all()
+            .filter_map(|(id, def)| Role::of(RoleId::of(id), def))
+            .filter(|role| BUILT_IN.iter().all(|(_, name)| *name != role.name));
         BUILT_IN.iter().filter_map(|(id, _)| self.role(*id)).chain(made).collect()
     }
 

@@ -62,9 +62,11 @@ pub(crate) fn check_write(permit: &Permit, write: &Write, def: &TableDef) -> Res
                     MergeAction::Nothing => permit.require(Need::SomeColumn(Privileges::SELECT))?,
                     MergeAction::Delete => permit.require(Need::Whole(Privileges::DELETE))?,
                     MergeAction::Update(assignments) => assign(&mut reads, assignments)?,
-                    // Its values see no row of the table.
-                    MergeAction::Insert { columns, values, .. } => permit
-                        .require_on(Privileges::INSERT, crate::write::given_columns(def, columns, values.len())?)?,
+                    MergeAction::Insert { columns, values, .. } => {
+                        reads.add(values);
+                        permit
+                            .require_on(Privileges::INSERT, crate::write::given_columns(def, columns, values.len())?)?;
+                    }
                 }
             }
         }

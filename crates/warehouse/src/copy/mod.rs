@@ -60,8 +60,12 @@ pub(crate) fn load(
 
     let required = (0..given.len()).filter(|at| given[*at].not_null).collect();
     let target = Target { label: format!("COPY {}", def.name), fields, required };
-    let mut rejects =
-        Rejects::new(def.name.to_string(), &context.user.name, context.shared.store.now(), options.reject_limit);
+    let mut rejects = Rejects::new(
+        def.name.to_string(),
+        (context.user.name.to_string(), context.user.authority(transaction)?.role),
+        context.shared.store.now(),
+        options.reject_limit,
+    );
     let files = path.map(|path| blocking_if(upload.is_none(), || Files::find(path, &options))).transpose()?;
     let alias = upload.as_ref().map(|_| upload::FILE_NAME);
     let files = files.map(|files| (Progress::new(files.bytes()), files.known_as(alias)));

@@ -4,14 +4,14 @@
 //! - A load has a `source_id` of its own, which is negative, as no source's is.
 
 use tricklehouse_connect::Reject;
-use tricklehouse_store::{Timestamp, Transaction};
+use tricklehouse_store::{RoleId, Timestamp, Transaction};
 use tricklehouse_types::{Result, SqlError, SqlState, Value};
 
 use crate::source::REJECTS;
 
 pub(super) struct Rejects {
     table: String,
-    user: String,
+    user: (String, RoleId),
     began: Timestamp,
     limit: Option<u64>,
     pub count: u64,
@@ -19,8 +19,8 @@ pub(super) struct Rejects {
 }
 
 impl Rejects {
-    pub fn new(table: String, user: &str, began: Timestamp, limit: Option<u64>) -> Self {
-        Self { table, user: user.into(), began, limit, count: 0, first: None }
+    pub fn new(table: String, user: (String, RoleId), began: Timestamp, limit: Option<u64>) -> Self {
+        Self { table, user, began, limit, count: 0, first: None }
     }
 
     pub fn keep(&mut self, transaction: &mut Transaction, rejects: Vec<Reject>) -> Result<()> {
@@ -46,7 +46,8 @@ impl Rejects {
                 error.state().code().into(),
                 text(error.message()),
                 Value::Int(self.began.0),
-                text(&self.user),
+                text(&self.user.0),
+                Value::Int(self.user.1.number()),
                 Value::Boolean(false),
             ];
             REJECTS.put(transaction, &record)?;

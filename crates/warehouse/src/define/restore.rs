@@ -62,7 +62,7 @@ impl Definer<'_> {
                 let mut def = then.def().for_rebuild();
                 match current {
                     Some(id) => def.keep_rights(id, &self.to_change(id)?),
-                    None => def.keep_rights(then.id(), &self.new_def(full_name.clone())?),
+                    None => def.take_rights(&self.new_def(full_name.clone())?),
                 }
                 current.into_iter().try_for_each(|id| self.transaction.drop_table(id))?;
                 def.name = full_name;

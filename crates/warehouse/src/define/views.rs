@@ -54,6 +54,7 @@ impl Definer<'_> {
             }
         }
         def.kind = Kind::View(ViewDef { query, bindings });
+        def.rights.origin = def.rights.origin.or(replaced);
         replaced.into_iter().try_for_each(|id| self.transaction.drop_table(id))?;
         Ok(self.transaction.create_table(def).map(drop)?)
     }

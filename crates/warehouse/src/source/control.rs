@@ -65,6 +65,7 @@ pub(crate) const REJECTS: Control = Control {
         ("error", Text),
         ("rejected_at", TimestampTz),
         ("loaded_by", Text),
+        ("role_id", BigInt),
         ("batch_failed", Boolean),
     ],
     key: &["source_id", "id"],

@@ -105,7 +105,7 @@ pub(crate) fn system_table(
 }
 
 fn own_rejects(transaction: &Transaction, authority: &Authority<'_>) -> Result<Vec<Row>> {
-    let (user, place) = (Value::from(authority.today.role_name(authority.role)), REJECTS.place("loaded_by"));
+    let (user, place) = (Value::Int(authority.role.number()), REJECTS.place("role_id"));
     let mut rows = Vec::new();
     REJECTS.scan(transaction, |_, row| {
         rows.extend((row[place] == user).then(|| row.iter().map(|cell| cell.clone().into_owned()).collect()));

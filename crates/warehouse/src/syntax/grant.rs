@@ -34,7 +34,10 @@ pub(crate) enum Objects {
         schemas: Vec<String>,
     },
     /// All the sequences or functions in these schemas, now or to come. Nobody can create one.
-    NoneIn(Vec<String>),
+    NoneIn {
+        schemas: Vec<String>,
+        is_future: bool,
+    },
 }
 
 impl Words {
@@ -63,7 +66,7 @@ impl Words {
                     Some((creators, schemas)) => self.future_objects(creators, schemas)?,
                     None => self.objects()?,
                 };
-                let words = words.into_iter().filter(|_| !matches!(objects, Objects::NoneIn(_)));
+                let words = words.into_iter().filter(|_| !matches!(objects, Objects::NoneIn { .. }));
                 (Granted::Privileges(words.map(item).collect::<Result<_>>()?, objects), "grant")
             }
             () if future.is_some() || words.iter().any(|(_, columns)| !columns.is_empty()) => {
@@ -90,7 +93,7 @@ impl Words {
         Ok(match () {
             () if self.eat("all tables in schema") => Objects::TablesIn(self.list(Self::label)?),
             () if OTHERS.iter().any(|kind| self.eat(&format!("all {kind} in schema"))) => {
-                Objects::NoneIn(self.list(Self::label)?)
+                Objects::NoneIn { schemas: self.list(Self::label)?, is_future: false }
             }
             () if self.eat("schema") => Objects::Schemas(self.list(Self::label)?),
             () if self.eat("database") => Objects::Databases(self.list(Self::label)?),
@@ -111,7 +114,7 @@ impl Words {
             () if self.eat("tables") => Objects::Future { kind: Privileges::OF_TABLE, creators, schemas },
             () if self.eat("schemas") => Objects::Future { kind: Privileges::OF_SCHEMA, creators, schemas },
             () if ["sequences", "functions", "routines", "types"].iter().any(|kind| self.eat(kind)) => {
-                Objects::NoneIn(schemas)
+                Objects::NoneIn { schemas, is_future: true }
             }
             () => return Err(self.unexpected()),
         })

@@ -43,6 +43,9 @@ impl MergePlan {
         let in_source = if has(When::OnlyInTarget) { tree::column(PRESENT, PRESENT) } else { build::number(1) };
         // A clause for the rows of one side sees only that side, so a bare name cannot be ambiguous there.
         let scoped = |when, expr: &Expr| {
+            if tree::has_window(expr) {
+                return Err(SqlState::WINDOWING_ERROR.error("window functions are not allowed in MERGE"));
+            }
             let side = match when {
                 When::Matched => None,
                 When::OnlyInTarget => Some(alias.clone()),

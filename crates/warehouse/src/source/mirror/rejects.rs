@@ -90,6 +90,7 @@ impl<'a> Rejects<'a> {
             error.message().to_owned().into(),
             Value::Int(self.runner.store.now().0),
             Value::Null,
+            Value::Null,
             Value::Boolean(false),
         ];
         REJECTS.put(transaction, &record)?;
