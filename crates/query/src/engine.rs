@@ -44,6 +44,8 @@ impl Drop for Shared {
 impl Engine {
     /// Queries reserve from `memory`, and spill into `spill_folder`, which is created if it is missing.
     pub fn new(memory: Arc<dyn MemoryPool>, spill_folder: &Path) -> Result<Self> {
+        // Between two checks of the stack may lie the parsing of a whole view, for which the default leaves too little.
+        recursive::set_minimum_stack_size(512 << 10);
         let failed = |what: String, error| SqlState::IO_ERROR.error(format!("could not {what}: {error}"));
         std::fs::create_dir_all(spill_folder)
             .map_err(|error| failed(format!("create {}", spill_folder.display()), error))?;

@@ -92,7 +92,8 @@ impl Plan {
     pub async fn explain(self, analyze: bool, verbose: bool) -> Result<Vec<String>> {
         let task = Task::spawn(&Arc::clone(&self.engine), async move {
             let started = Instant::now();
-            let plan = if analyze { self.execute(None).await? } else { self.optimize(self.first_session()).await? };
+            let plan =
+                if analyze { self.execute(None).await? } else { self.optimize(self.first_session(), false).await? };
             let elapsed = started.elapsed();
             let mut lines = Vec::new();
             explain::lines(plan.as_ref(), 0, Detail { analyze, verbose }, &mut lines);
@@ -102,9 +103,10 @@ impl Plan {
         task.finish().await
     }
 
-    async fn optimize(&self, session: &SessionState) -> Result<Arc<dyn ExecutionPlan>> {
+    /// With `by_domain`, a correlated subquery is computed only for the values that outer rows have.
+    async fn optimize(&self, session: &SessionState, by_domain: bool) -> Result<Arc<dyn ExecutionPlan>> {
         // Only by trying is it known whether DataFusion can turn every subquery into a join.
-        if !defeats_datafusion(&self.logical) {
+        if !by_domain && !defeats_datafusion(&self.logical) {
             match physical_plan(session, &self.logical).await {
                 Err(_) if has_correlation(&self.logical) => {}
                 outcome => return outcome.translate(),
@@ -117,11 +119,23 @@ impl Plan {
     async fn execute(&self, reader: Option<&Reader>) -> Result<Arc<dyn ExecutionPlan>> {
         let (sessions, mut session, mut delivered) = (&self.engine.sessions, self.first_session(), false);
         let memory = sessions.task.memory_pool();
+        let mut bad_value: Option<SqlError> = None;
         loop {
-            let (plan, held_before) = (self.optimize(session).await?, memory.reserved());
+            let plan = self.optimize(session, bad_value.is_some()).await;
+            let (plan, held_before) = (plan.map_err(|refusal| bad_value.take().unwrap_or(refusal))?, memory.reserved());
             let can_retry = !std::ptr::eq(session, &sessions.thrifty);
             match self.drain(&plan, reader, &mut delivered).await {
                 Err(error) if error.state() == SqlState::OUT_OF_MEMORY && can_retry && !delivered => {}
+                // DataFusion computes a subquery for all its keys, so the value may be under one that no row asks for.
+                Err(error)
+                    if error.state().code().starts_with("22")
+                        && !delivered
+                        && bad_value.is_none()
+                        && has_correlation(&self.logical) =>
+                {
+                    bad_value = Some(error);
+                    continue;
+                }
                 outcome => return outcome.map(|()| plan),
             }
             let has_groups =

@@ -121,7 +121,7 @@ impl Analyzer<'_> {
         }))
     }
 
-    fn overloaded(&mut self, call: &Call<'_>, arguments: Vec<Typed>, mut feed: Feed) -> Result<Option<Typed>> {
+    fn overloaded(&mut self, call: &Call<'_>, arguments: Vec<Typed>, feed: Feed) -> Result<Option<Typed>> {
         let Some(overload) = aggregate::overload(call.name, &given_types(&arguments)) else { return Ok(None) };
         let mut arguments = self.coerce_arguments(overload, arguments)?;
         Ok(Some(match call.name {
@@ -134,21 +134,7 @@ impl Analyzer<'_> {
                 return self.arithmetic(Arithmetic::Divide, total, count);
             }
             "percentile_cont" => self.percentile(arguments.remove(0), &arguments[0], feed)?,
-            "string_agg" => {
-                // It is copied for each row of a batch before the memory is counted.
-                const MAX_DELIMITER_BYTES: usize = 4096;
-                if arguments[1]
-                    .as_literal()
-                    .and_then(|it| it.try_as_str()?)
-                    .is_some_and(|it| it.len() > MAX_DELIMITER_BYTES)
-                {
-                    let message =
-                        format!("the delimiter of string_agg is over the limit of {MAX_DELIMITER_BYTES} bytes");
-                    return Err(SqlState::PROGRAM_LIMIT_EXCEEDED.error(message));
-                }
-                self.settle_order(&mut feed, &arguments[0]);
-                self.stock_aggregate(overload, arguments, feed)?
-            }
+            "string_agg" => self.string_agg(overload, arguments, feed)?,
             _ => self.stock_aggregate(overload, arguments, feed)?,
         }))
     }
@@ -170,7 +156,7 @@ impl Analyzer<'_> {
         self.apply(precise::spread(), arguments)
     }
 
-    fn stock_aggregate(&mut self, overload: &Overload, arguments: Vec<Expr>, feed: Feed) -> Result<Typed> {
+    pub(super) fn stock_aggregate(&mut self, overload: &Overload, arguments: Vec<Expr>, feed: Feed) -> Result<Typed> {
         let function = stock::aggregate(overload.name)?;
         let (arguments, fields) = stock::coerce(function.as_ref(), arguments, overload.arguments)?;
         let returned = function.return_field(&fields).translate()?.data_type().clone();

@@ -5,12 +5,14 @@
 use arrow::datatypes::DataType;
 use datafusion::logical_expr::{Expr, LogicalPlan, SortExpr, lit};
 use datafusion::sql::sqlparser::ast;
-use tricklehouse_types::{ArrayBuilder, Result, SqlType};
+use tricklehouse_types::{ArrayBuilder, Result, SqlState, SqlType};
 
 use super::aggregate::Feed;
 use super::call::{Call, settled_types};
+use super::conditional::case;
 use super::correlation::{has_one_row, has_subquery};
 use super::grouping::Grouping;
+use super::namespace::Computed;
 use super::order::sort_key;
 use super::subquery::only_column;
 use super::typed::{Kind, Typed};
@@ -18,7 +20,10 @@ use super::{Analyzer, Rows, projection, refuse};
 use crate::error::Translate;
 use crate::expand::Expand;
 use crate::functions::array_build::{self, array_of};
-use crate::functions::{array_edit, json_build, order, ranked, stock};
+use crate::functions::{Overload, array_edit, json_build, order, ranked, stock};
+
+/// It is copied for each row of a batch before the memory is counted.
+const MAX_DELIMITER_BYTES: usize = 4096;
 
 /// `plan` with the columns that it is sorted by, which a projection may have dropped, and that order.
 #[recursive::recursive]
@@ -56,6 +61,32 @@ impl Analyzer<'_> {
             }
             _ => {}
         }
+    }
+
+    pub(super) fn string_agg(&mut self, overload: &Overload, arguments: Vec<Expr>, mut feed: Feed) -> Result<Typed> {
+        let delimiter = arguments[1].as_literal().and_then(|it| it.try_as_str()).map(Option::unwrap_or_default);
+        if delimiter.is_some_and(|it| it.len() > MAX_DELIMITER_BYTES) {
+            let message = format!("the delimiter of string_agg is over the limit of {MAX_DELIMITER_BYTES} bytes");
+            return Err(SqlState::PROGRAM_LIMIT_EXCEEDED.error(message));
+        }
+        self.settle_order(&mut feed, &arguments[0]);
+        // DataFusion sorts the input for its `string_agg`, so a query's calls of it must share their order.
+        let has_other_order = |known: &Computed| {
+            matches!(&known.call, Expr::AggregateFunction(call) if call.func.name() == overload.name
+                && !call.params.order_by.is_empty() && call.params.order_by != feed.order_by)
+        };
+        let clashes = !feed.order_by.is_empty() && self.level.aggregates.iter().any(has_other_order);
+        let Some(delimiter) = delimiter.filter(|_| clashes) else {
+            return self.stock_aggregate(overload, arguments, feed);
+        };
+        let value = Typed::new(arguments[0].clone(), SqlType::Text);
+        let is_given = self.copy(&value)?.expr.is_not_null();
+        let filter = match feed.filter.take() {
+            Some(filter) => case(vec![(*filter, is_given)], None).is_true(),
+            None => is_given,
+        };
+        let parts = self.gathered(value, Feed { filter: Some(Box::new(filter)), ..feed })?;
+        self.call("array_to_string", vec![parts, Typed::constant(delimiter.into(), SqlType::Text)])
     }
 
     pub(super) fn array_agg(&mut self, value: Typed, mut feed: Feed) -> Result<Typed> {

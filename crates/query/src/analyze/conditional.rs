@@ -39,7 +39,7 @@ fn lazy_case(branches: Vec<(Expr, Expr)>, otherwise: Option<Expr>, kind: Kind) -
 }
 
 /// Whether `expr` costs nothing to repeat, and cannot fail.
-fn is_plain(expr: &Expr) -> bool {
+pub fn is_plain(expr: &Expr) -> bool {
     match expr {
         // Only a widening becomes one of DataFusion's casts.
         Expr::Cast(cast) => is_plain(&cast.expr),
@@ -87,6 +87,10 @@ impl Analyzer<'_> {
     /// `left AND right`, or `OR`. DataFusion computes both sides for every row, so a division on the right
     /// is put behind the tests on the left that read its columns: `n <> 0 AND total / n > 1` cannot fail.
     pub(super) fn connect(&mut self, left: Expr, operator: Operator, right: Expr) -> Result<Expr> {
+        let right = match operator {
+            Operator::Or => self.guarded(right, std::slice::from_ref(&left), None)?,
+            _ => right,
+        };
         // DataFusion would merge two lists, and forget NULL if nothing is left of them.
         if listed(&left).is_some_and(|value| listed(&right) == Some(value)) {
             let same = Body::Columns(|_, columns| Ok(columns[0].clone()));
@@ -138,6 +142,14 @@ impl Analyzer<'_> {
         }
         let values = self.expressions(branches.iter().map(|branch| &branch.result).chain(otherwise))?;
         let (mut values, kind) = self.unify("CASE", values)?;
+        if !volatile {
+            for (at, value) in values.iter_mut().enumerate() {
+                *value = self.guarded(std::mem::take(value), &tests[..at], tests.get(at))?;
+            }
+            for at in (1..tests.len()).rev() {
+                tests[at] = self.guarded(std::mem::take(&mut tests[at]), &tests[..at], None)?;
+            }
+        }
         let otherwise = otherwise.and_then(|_| values.pop());
         let mut result = lazy_case(tests.into_iter().zip(values).collect(), otherwise, kind);
         // Every branch must see the same value.
@@ -149,6 +161,13 @@ impl Analyzer<'_> {
 
     pub(super) fn coalesce(&mut self, values: Vec<Typed>) -> Result<Typed> {
         let (mut values, kind) = self.unify("COALESCE", values)?;
+        for at in (1..values.len()).rev() {
+            if has_subquery(&values[at]) {
+                self.count_copied(at)?;
+                let exits: Vec<_> = values[..at].iter().map(|value| value.clone().is_not_null()).collect();
+                values[at] = self.guarded(std::mem::take(&mut values[at]), &exits, None)?;
+            }
+        }
         if let Some(at) = values.iter().rposition(|value| !is_plain(value)).filter(|at| at + 1 < values.len()) {
             let operands = values.split_off(at);
             values.push(first_known(operands, kind.arrow()));

@@ -12,7 +12,7 @@ use super::{Analyzer, literal};
 use crate::functions::calendar;
 use crate::functions::cast::{Coercion, is_text, rank};
 use crate::syntax::names::{built_in, identifier, trim_function};
-use crate::syntax::types::{cast_type, sql_type};
+use crate::syntax::types::{cast_type, check_collation, sql_type};
 
 impl Analyzer<'_> {
     #[recursive::recursive]
@@ -54,11 +54,7 @@ impl Analyzer<'_> {
             Function(function) => self.function(function),
             Subquery(query) => self.scalar_subquery(query),
             Array(array) => self.array(&array.elem, None),
-            Collate { expr, collation }
-                if ["C", "POSIX", "default", "ucs_basic"].contains(&built_in(collation)?.as_str()) =>
-            {
-                self.expression(expr)
-            }
+            Collate { expr, collation } => check_collation(&built_in(collation)?).and_then(|()| self.expression(expr)),
             _ => match self.predicate(expr, Wanted::Value)? {
                 Some(predicate) => Ok(Typed::boolean(predicate)),
                 None => self.special_call(expr),
@@ -149,7 +145,6 @@ impl Analyzer<'_> {
                 let characters = trim_what.as_deref().into_iter().chain(trim_characters.iter().flatten());
                 (trim_function(trim_where.as_ref()), [expr.as_ref()].into_iter().chain(characters).collect())
             }
-            Collate { collation, .. } => return Err(SqlError::unsupported(format!("the collation {collation}"))),
             Tuple(_) | QualifiedWildcard(..) => return Err(SqlError::unsupported("a row as a value")),
             _ => return Err(SqlError::unsupported(format!("the expression {expr}"))),
         };

@@ -16,7 +16,7 @@ use super::correlation::has_subquery;
 use super::expansion::SetCall;
 use super::namespace::{Clause, find};
 use super::typed::Typed;
-use super::{Analyzer, extend, refuse};
+use super::{Analyzer, extend, projection, refuse};
 use crate::error::{Translate, raise};
 use crate::functions::stock;
 use crate::syntax::names::{built_in, identifier};
@@ -31,6 +31,8 @@ pub struct Grouping {
     keys: Vec<(Expr, Column)>,
     sets: Sets,
     samples: Vec<Sample>,
+    /// Whether a key may be missing from a set.
+    has_subtotals: bool,
 }
 
 /// A key whose equal values may be held differently. Rows are grouped by its [`grouping_key`], and a group shows one
@@ -46,7 +48,7 @@ struct Sample {
 /// One group of all rows.
 impl Default for Grouping {
     fn default() -> Self {
-        Self { keys: Vec::new(), sets: vec![Vec::new()], samples: Vec::new() }
+        Self { keys: Vec::new(), sets: vec![Vec::new()], samples: Vec::new(), has_subtotals: false }
     }
 }
 
@@ -75,12 +77,17 @@ impl Grouping {
 }
 
 impl Analyzer<'_> {
-    pub(super) fn group_by(&mut self, clause: &GroupByExpr, outputs: &[(String, Typed)]) -> Result<Option<Grouping>> {
+    pub(super) fn group_by(
+        &mut self,
+        clause: &GroupByExpr,
+        outputs: &mut [(String, Typed)],
+    ) -> Result<Option<Grouping>> {
         let items = match clause {
             GroupByExpr::Expressions(items, modifiers) if modifiers.is_empty() => items,
             _ => return Err(SqlError::unsupported(clause)),
         };
-        let mut grouping = Grouping::default();
+        let is_sets = |item| matches!(item, &ast::Expr::GroupingSets(_) | &ast::Expr::Rollup(_) | &ast::Expr::Cube(_));
+        let mut grouping = Grouping { has_subtotals: items.iter().any(is_sets), ..Grouping::default() };
         for item in items {
             let sets = self.grouping_sets(item, outputs, &mut grouping)?;
             grouping.sets = product(&grouping.sets, &sets)?;
@@ -92,7 +99,7 @@ impl Analyzer<'_> {
     fn grouping_sets(
         &mut self,
         item: &ast::Expr,
-        outputs: &[(String, Typed)],
+        outputs: &mut [(String, Typed)],
         grouping: &mut Grouping,
     ) -> Result<Sets> {
         let mut lists = |lists: &[Vec<ast::Expr>]| -> Result<Sets> {
@@ -118,14 +125,35 @@ impl Analyzer<'_> {
         })
     }
 
-    fn group_key(&mut self, key: &ast::Expr, outputs: &[(String, Typed)], grouping: &mut Grouping) -> Result<usize> {
-        let key = self.within(Clause::GROUP_BY, |this| match key {
+    fn group_key(
+        &mut self,
+        key: &ast::Expr,
+        outputs: &mut [(String, Typed)],
+        grouping: &mut Grouping,
+    ) -> Result<usize> {
+        let written = key;
+        let mut key = self.within(Clause::GROUP_BY, |this| match key {
             // Unlike in ORDER BY, a column of the input comes before an output of the same name.
             ast::Expr::Identifier(name) if find(&this.level.entries, None, &identifier(name))?.is_some() => {
                 this.expression(key)
             }
             _ => this.output_key("GROUP BY", key, outputs),
         })?;
+        // A constant key is NULL in a set without it, so it must differ from the same constant elsewhere.
+        if grouping.has_subtotals && key.expr.as_literal().is_some() {
+            let output =
+                outputs.iter_mut().zip(1..).find(|((name, output), position): &(&mut (String, Typed), i64)| {
+                    output.expr == key.expr
+                        && match written {
+                            ast::Expr::Identifier(own) => identifier(own) == *name,
+                            ast::Expr::Value(number) => number.to_string() == position.to_string(),
+                            _ => true,
+                        }
+                });
+            let Typed { expr, kind, .. } = self.settle(key)?;
+            key = Typed::of_kind(case(vec![(lit(true), expr)], None), kind);
+            output.into_iter().for_each(|((_, output), _)| *output = key.clone());
+        }
         let is_expanded =
             |column: &Column| self.level.set_calls.iter().flat_map(|call| &call.outputs).any(|(own, _)| own == column);
         if key.expr.column_refs().iter().any(|column| self.level.entry(column).is_none() && !is_expanded(column)) {
@@ -156,9 +184,10 @@ impl Analyzer<'_> {
         for reader in readers {
             *reader = self.over_groups(std::mem::take(reader), &mut grouping)?;
         }
-        let mut calls = Vec::new();
+        let (mut calls, mut has_grouping) = (Vec::new(), false);
         for computed in std::mem::take(&mut self.level.aggregates) {
             let is_grouping = matches!(&computed.call, Expr::AggregateFunction(call) if call.func.name() == "grouping");
+            has_grouping |= is_grouping;
             refuse([(is_grouping && !grouping.samples.is_empty(), "grouping() beside a key that is a document")])?;
             let call = if is_grouping { self.over_groups(computed.call, &mut grouping)? } else { computed.call };
             let named = call.schema_name().to_string() == computed.column.name;
@@ -176,7 +205,13 @@ impl Analyzer<'_> {
             calls.push(count(lit(1_i64)));
         }
         let input = extend(plan, std::mem::take(&mut self.level.hoisted))?;
-        Aggregate::try_new(Arc::new(input), keys, calls).map(LogicalPlan::Aggregate).translate()
+        let groups = LogicalPlan::Aggregate(Aggregate::try_new(Arc::new(input), keys, calls).translate()?);
+        if !has_grouping {
+            return Ok(groups);
+        }
+        // DataFusion drops its own column when it works out `grouping()`, which a window above would still expect.
+        let kept = groups.schema().columns().into_iter().filter(|it| it.name != Aggregate::INTERNAL_GROUPING_ID);
+        projection(groups, kept.map(Expr::Column).collect())
     }
 
     fn over_groups(&self, expr: Expr, grouping: &mut Grouping) -> Result<Expr> {

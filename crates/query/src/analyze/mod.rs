@@ -22,6 +22,7 @@ mod expression;
 mod first_known;
 mod from;
 mod grouping;
+mod guard;
 mod hidden;
 mod join;
 mod limit;

@@ -140,6 +140,7 @@ pub struct Level {
     /// The schema of the `FROM` clause, once that is whole.
     pub schema: Option<DFSchemaRef>,
     pub clause: Clause,
+    pub has_group_by: bool,
     pub aggregates: Vec<Computed>,
     pub windows: Vec<Computed>,
     pub set_calls: Vec<SetCall>,
@@ -155,6 +156,11 @@ pub struct Level {
 impl Level {
     pub fn entry(&self, column: &Column) -> Option<&Entry> {
         self.entries.iter().find(|entry| entry.column == *column)
+    }
+
+    /// Whether the clause being analyzed sees groups, and not rows.
+    pub fn reads_groups(&self) -> bool {
+        self.has_group_by && self.clause.takes_aggregates
     }
 
     /// `value`, an expression of this level, as a subquery sees it.
@@ -221,6 +227,9 @@ impl Analyzer<'_> {
                 SqlError::unsupported(format!("the whole row \"{name}\" as a value")).with_hint("Name its columns.")
             }
             Some(table) if !table_exists => missing_table(table),
+            _ if ["ctid", "xmin", "xmax", "cmin", "cmax", "tableoid"].contains(&name.as_str()) => {
+                SqlError::unsupported(format!("the system column {name}"))
+            }
             Some(Qualifier { table, .. }) => {
                 SqlState::UNDEFINED_COLUMN.error(format!("column {table}.{name} does not exist"))
             }

@@ -62,6 +62,23 @@ impl Analyzer<'_> {
         projection(self.first_of_each(plan, keys, Vec::new())?, columns)
     }
 
+    /// The first row in this `order` for each value of `keys`.
+    pub(super) fn distinct_on(
+        &mut self,
+        plan: LogicalPlan,
+        keys: &[Typed],
+        order: &[(Typed, ast::OrderByOptions)],
+    ) -> Result<LogicalPlan> {
+        let leading = order.iter().take_while(|(lead, _)| keys.iter().any(|key| key.expr == lead.expr)).count();
+        let is_leading = |key: &Typed| order[..leading].iter().any(|(lead, _)| lead.expr == key.expr);
+        if leading < order.len() && !keys.iter().all(is_leading) {
+            let message = "SELECT DISTINCT ON expressions must match initial ORDER BY expressions";
+            return Err(SqlState::INVALID_COLUMN_REFERENCE.error(message));
+        }
+        let peers = keys.iter().map(|key| peer_key(key.clone()).expr).collect();
+        self.first_of_each(plan, peers, sort_order(order[leading..].to_vec()))
+    }
+
     fn first_of_each(&mut self, plan: LogicalPlan, keys: Vec<Expr>, order: Vec<SortExpr>) -> Result<LogicalPlan> {
         let (numbered, number) = self.numbered(plan, keys, order)?;
         filter(numbered, Expr::Column(number).eq(lit(1_u64)))
@@ -125,30 +142,21 @@ impl Analyzer<'_> {
         let has_hidden_keys = computed.len() > columns.len();
         let mut plan = projection(plan, computed.into_iter().map(|(expr, column)| expr.alias(column.name)).collect())?;
         let Arrangement { duplicates, order } = arrangement;
-        let sort = sort_order(order.clone());
-        let refusal = |message| Err(SqlState::INVALID_COLUMN_REFERENCE.error(message));
         match duplicates {
             Duplicates::Keep => {}
             Duplicates::Drop if has_hidden_keys => {
-                return refusal("for SELECT DISTINCT, ORDER BY expressions must appear in select list");
+                let message = "for SELECT DISTINCT, ORDER BY expressions must appear in select list";
+                return Err(SqlState::INVALID_COLUMN_REFERENCE.error(message));
             }
             Duplicates::Drop => {
                 plan = self.distinct(plan, &columns.iter().map(|(_, value)| value.kind).collect::<Vec<_>>())?
             }
             Duplicates::DropBy(keys) => {
-                let peers = keys.iter().map(|key| peer_key(key.clone()).expr).collect();
-                let keys: Vec<_> = keys.into_iter().map(|key| key.expr).collect();
-                let leading = order.iter().take_while(|(key, _)| keys.contains(&key.expr)).count();
-                if leading < order.len()
-                    && !keys.iter().all(|key| order[..leading].iter().any(|(lead, _)| lead.expr == *key))
-                {
-                    return refusal("SELECT DISTINCT ON expressions must match initial ORDER BY expressions");
-                }
-                plan = self.first_of_each(plan, peers, sort[leading..].to_vec())?;
+                plan = self.distinct_on(plan, &keys, &order)?;
             }
         }
-        if !sort.is_empty() {
-            plan = LogicalPlan::Sort(Sort { expr: sort, input: Arc::new(plan), fetch: None });
+        if !order.is_empty() {
+            plan = LogicalPlan::Sort(Sort { expr: sort_order(order), input: Arc::new(plan), fetch: None });
         }
         Ok(Rows { plan, columns })
     }

@@ -16,8 +16,8 @@ use super::typed::Typed;
 use super::{Analyzer, refuse};
 use crate::functions::kernel::Kernel;
 use crate::functions::{json_build, order, quote, sets};
-use crate::syntax::grammar::ALL_FIELDS;
 use crate::syntax::names::{built_in, identifier, parts};
+use crate::syntax::spelling::ALL_FIELDS;
 
 pub struct WholeRow {
     fields: Vec<(String, Typed)>,

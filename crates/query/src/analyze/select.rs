@@ -10,8 +10,10 @@ use super::order::{Arrangement, Duplicates};
 use super::record::is_hidden;
 use super::typed::Typed;
 use super::{Analyzer, Rows, filter, refuse, window};
-use crate::syntax::grammar::ALL_FIELDS;
+use crate::functions::cast::Coercion;
 use crate::syntax::names::{column_name, identifier, parts};
+use crate::syntax::spelling::ALL_FIELDS;
+use crate::syntax::types::named;
 
 /// PostgreSQL's limit, which its clients rely on.
 const MAX_OUTPUTS: usize = 1664;
@@ -30,7 +32,10 @@ impl Analyzer<'_> {
         }
 
         self.level.clause = Clause::SELECT;
+        self.level.has_group_by =
+            !matches!(&select.group_by, ast::GroupByExpr::Expressions(keys, _) if keys.is_empty());
         let mut columns = self.select_list(select)?;
+        let grouping = self.group_by(&select.group_by, &mut columns)?;
         let duplicates = match &select.distinct {
             None | Some(Distinct::All) => Duplicates::Keep,
             Some(Distinct::Distinct) => Duplicates::Drop,
@@ -42,7 +47,6 @@ impl Analyzer<'_> {
         let having =
             select.having.as_ref().map(|having| self.within(Clause::HAVING, |this| this.condition("HAVING", having)));
         let mut having = having.transpose()?;
-        let grouping = self.group_by(&select.group_by, &columns)?;
 
         let (mut windows, mut sets) =
             (std::mem::take(&mut self.level.windows), std::mem::take(&mut self.level.set_calls));
@@ -60,8 +64,16 @@ impl Analyzer<'_> {
         if let Some(having) = having {
             plan = filter(plan, having)?;
         }
-        let (plan, ordinals) = self.expand(window::windows(plan, windows)?, sets)?;
-        // PostgreSQL sorts first where it can, so the rows made of one keep their order.
+        plan = window::windows(plan, windows)?;
+        // PostgreSQL sorts first where it can. So `DISTINCT ON` comes first too, and the rows made of one keep their order.
+        let sorts_first = !arrangement.order.is_empty()
+            && !sets.is_empty()
+            && !arrangement.keys().any(|key| sets.iter().any(|set| set.is_read_by(key)));
+        if let (Duplicates::DropBy(keys), true) = (&arrangement.duplicates, sorts_first) {
+            plan = self.distinct_on(plan, keys, &arrangement.order)?;
+            arrangement.duplicates = Duplicates::Keep;
+        }
+        let (plan, ordinals) = self.expand(plan, sets)?;
         if !arrangement.order.is_empty() && matches!(arrangement.duplicates, Duplicates::Keep) {
             let key = |ordinal| (Typed::new(Expr::Column(ordinal), SqlType::BigInt), ast::OrderByOptions::default());
             arrangement.order.extend(ordinals.into_iter().map(key));
@@ -83,6 +95,16 @@ impl Analyzer<'_> {
                 }
                 SelectItem::UnnamedExpr(expr) => {
                     columns.push((column_name(expr), self.expression(expr)?));
+                    continue;
+                }
+                // The parser takes the constant of `inet '10.0.0.1'` for an alias.
+                SelectItem::ExprWithAlias { expr, alias } if alias.quote_style == Some('\'') => {
+                    let ast::Expr::Identifier(name) = expr else {
+                        return Err(SqlState::SYNTAX_ERROR.error(format!("syntax error at or near \"{alias}\"")));
+                    };
+                    let (name, constant) = (identifier(name), Typed::untyped(Some(alias.value.clone())));
+                    let to = named(&name)?;
+                    columns.push((name, Typed::new(self.coerce(constant, to, Coercion::Explicit)?, to)));
                     continue;
                 }
                 SelectItem::ExprWithAlias { expr, alias } => {

@@ -260,7 +260,15 @@ impl ScalarUDFImpl for Kernel {
             return Ok(ColumnarValue::Array(arrow::array::new_empty_array(&self.result.arrow())));
         }
         let constant = call.args.iter().all(|argument| matches!(argument, ColumnarValue::Scalar(_)));
-        let columns = call.args.into_iter().map(|argument| argument.into_array(1));
+        // To see what a test makes of a padded row, the optimizer passes NULLs that have no type.
+        let columns = call.args.into_iter().enumerate().map(|(at, argument)| {
+            match (argument.into_array(1)?, self.arguments.get(at)) {
+                (nulls, Some(of)) if nulls.data_type().is_null() => {
+                    Ok(arrow::array::new_null_array(&of.arrow(), nulls.len()))
+                }
+                (column, _) => Ok(column),
+            }
+        });
         let result = self.evaluate(&columns.collect::<DataFusionResult<Vec<_>>>()?).map_err(raise)?;
         Ok(match constant {
             true => ColumnarValue::Scalar(ScalarValue::try_from_array(&result, 0)?),

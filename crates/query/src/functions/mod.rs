@@ -63,7 +63,8 @@ const FAMILIES: &[&[Overload]] = &[
 ];
 
 /// PostgreSQL's everyday functions that we lack. They are refused as such, and not as misspelt.
-pub const LACKING: &str = "set_config nextval \
+pub const LACKING: &str = "set_config nextval setval currval lastval row \
+    txid_current txid_current_snapshot pg_current_xact_id pg_current_wal_lsn hashtext hashtextextended \
     pg_advisory_lock pg_advisory_xact_lock pg_try_advisory_lock pg_try_advisory_xact_lock pg_advisory_unlock \
     pg_cancel_backend pg_terminate_backend pg_notify \
     jsonb_path_query jsonb_path_query_array jsonb_path_query_first jsonb_path_exists jsonb_path_match \

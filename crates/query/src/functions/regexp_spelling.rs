@@ -35,6 +35,9 @@ pub fn respelled(pattern: &str, flags: &str) -> Result<String> {
             '\\' => match letters.next() {
                 Some('b') => spelled.push_str(r"\x08"),
                 Some('B') => spelled.push_str(r"\\"),
+                // The crate's own take the digits of every script, which no cast does.
+                Some('d') => spelled.push_str("[0-9]"),
+                Some('D') => spelled.push_str("[^0-9]"),
                 Some('y') => spelled.push_str(r"\b"),
                 Some('Y') => spelled.push_str(r"\B"),
                 Some('m') => spelled.push_str(r"\b{start}"),

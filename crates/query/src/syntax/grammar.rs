@@ -18,14 +18,11 @@ use datafusion::sql::sqlparser::ast::{Expr, Ident, UnaryOperator};
 use datafusion::sql::sqlparser::dialect::{Dialect, PostgreSqlDialect, Precedence};
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
-use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
+use datafusion::sql::sqlparser::tokenizer::Token;
 
 use super::depth::keyword_of as keyword;
 
 const STOCK: PostgreSqlDialect = PostgreSqlDialect {};
-
-/// No SQL text can spell it.
-pub const ALL_FIELDS: &str = "*\0";
 
 /// The dialect that all SQL must be parsed with.
 #[derive(Debug)]
@@ -170,47 +167,4 @@ fn similar_part(parser: &mut Parser, text: &Expr) -> Result<Expr, ParserError> {
 fn is_at_word(parser: &Parser, wanted: &str) -> bool {
     let token = &parser.peek_token_ref().token;
     matches!(token, Token::Word(word) if word.quote_style.is_none() && word.value.eq_ignore_ascii_case(wanted))
-}
-
-/// Spells the query `TABLE t` as `SELECT * FROM t`, since `sqlparser` drops the tokens after it. Leaves out the
-/// `ONLY` before a table, as no table has children. Spells the star of `(row).*` as the field [`ALL_FIELDS`].
-pub fn spell_out(mut tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
-    use Keyword::{ALL, AS, DISTINCT, EXCEPT, EXPLAIN, FROM, INTERSECT, JOIN, ONLY, TABLE, UNION};
-    for at in 2..tokens.len() {
-        if let (Token::Mul, Token::Period, Token::RParen) =
-            (&tokens[at].token, &tokens[at - 1].token, &tokens[at - 2].token)
-        {
-            tokens[at].token = Token::make_word(ALL_FIELDS, Some('"'));
-        }
-    }
-    if !tokens.iter().any(|it| matches!(keyword(&it.token), Some(TABLE | ONLY))) {
-        return tokens;
-    }
-    let is_solid = |it: &&TokenWithSpan| !matches!(it.token, Token::Whitespace(_));
-    let mut spelled = Vec::with_capacity(tokens.len());
-    for (at, token) in tokens.iter().enumerate() {
-        let may_start = |before: &TokenWithSpan| {
-            matches!(before.token, Token::SemiColon | Token::LParen | Token::RParen)
-                || matches!(keyword(&before.token), Some(ALL | AS | DISTINCT | EXCEPT | EXPLAIN | INTERSECT | UNION))
-        };
-        let is_query = keyword(&token.token) == Some(TABLE)
-            && tokens[..at].iter().rfind(is_solid).is_none_or(may_start)
-            && tokens[at + 1..]
-                .iter()
-                .find(is_solid)
-                .and_then(|next| keyword(&next.token))
-                .is_some_and(|next| next != FROM);
-        let is_idle = keyword(&token.token) == Some(ONLY)
-            && tokens[..at]
-                .iter()
-                .rfind(is_solid)
-                .is_some_and(|before| matches!(keyword(&before.token), Some(FROM | JOIN)));
-        if is_query {
-            let words = [Token::make_keyword("SELECT"), Token::Mul, Token::make_keyword("FROM")];
-            spelled.extend(words.map(|word| TokenWithSpan::new(word, token.span)));
-        } else if !is_idle {
-            spelled.push(token.clone());
-        }
-    }
-    spelled
 }

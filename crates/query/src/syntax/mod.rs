@@ -3,4 +3,5 @@
 pub mod depth;
 pub mod grammar;
 pub mod names;
+pub mod spelling;
 pub mod types;

@@ -123,3 +123,11 @@ fn lacking(name: impl ToString) -> SqlError {
 fn invalid(message: impl Into<String>) -> SqlError {
     SqlState::INVALID_PARAMETER_VALUE.error(message)
 }
+
+/// Text is sorted by code point, which is what each of these names means here.
+pub fn check_collation(name: &str) -> Result<()> {
+    match name {
+        "C" | "POSIX" | "default" | "ucs_basic" => Ok(()),
+        _ => Err(SqlError::unsupported(format!("the collation \"{name}\""))),
+    }
+}

@@ -184,3 +184,8 @@ fn a_shape_that_would_get_a_wrong_answer_is_refused() {
     let doubling = (0..22).fold("x".to_owned(), |inner, _| format!("coalesce({inner}, 1 / y)"));
     assert_eq!(state(&format!("SELECT {doubling} FROM j")), Err("54001"));
 }
+
+#[test]
+fn a_subquery_does_not_fail_on_rows_that_never_reach_it() {
+    check(include_str!("cases/guards.sql"));
+}

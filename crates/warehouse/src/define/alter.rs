@@ -212,9 +212,9 @@ impl Definer<'_> {
                 if constraints::drop_constraint(def, name) {
                     return Ok(Rows::Fit);
                 }
-                let message = format!("constraint \"{name}\" of relation \"{}\" does not exist", def.name);
-                self.skip(*if_exists, SqlState::UNDEFINED_OBJECT.error(message))?;
+                self.skip(*if_exists, constraints::missing(def, name))?;
             }
+            Alteration::RenameConstraint { name, to } => self.rename_constraint(def, name, to)?,
             Alteration::SetOptions(options) => self.set_options(def, options)?,
             Alteration::ResetOptions(names) => names.iter().try_for_each(|name| options::reset_option(def, name))?,
         }

@@ -56,6 +56,22 @@ impl Definer<'_> {
         Ok(())
     }
 
+    pub(super) fn rename_constraint(&self, def: &mut TableDef, name: &str, to: &str) -> Result<()> {
+        if !def.key.is_empty() {
+            def.key_name = Some(def.key_constraint());
+        }
+        let suffix = if index_names(def).any(|known| known == name) { "key" } else { "check" };
+        let (to, missing) = (self.constraint_name(def, &Some(to.to_owned()), &[], suffix), missing(def, name));
+        let uniques = def.indexes.iter_mut().filter(|it| it.is_constraint).map(|it| &mut it.name);
+        let others =
+            def.checks.iter_mut().map(|it| &mut it.name).chain(def.foreign_keys.iter_mut().map(|it| &mut it.name));
+        let renamed =
+            def.key_name.iter_mut().chain(uniques).chain(others).find(|known| *known == name).ok_or(missing)?;
+        *renamed = to?;
+        def.checks.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(())
+    }
+
     fn foreign_key(
         &self,
         def: &TableDef,
@@ -193,6 +209,10 @@ fn index_names(def: &TableDef) -> impl Iterator<Item = &String> {
 
 fn constraint_names(def: &TableDef) -> impl Iterator<Item = &String> {
     index_names(def).chain(def.checks.iter().map(|it| &it.name)).chain(def.foreign_keys.iter().map(|it| &it.name))
+}
+
+pub(super) fn missing(def: &TableDef, name: &str) -> SqlError {
+    SqlState::UNDEFINED_OBJECT.error(format!("constraint \"{name}\" of relation \"{}\" does not exist", def.name))
 }
 
 /// Any but the key. Returns whether there was one.

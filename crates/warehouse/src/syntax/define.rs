@@ -63,6 +63,7 @@ pub(crate) enum Alteration {
     AddColumn { column: ColumnSpec, if_not_exists: bool },
     DropColumn { column: String, if_exists: bool, cascade: bool },
     RenameColumn { column: String, to: String },
+    RenameConstraint { name: String, to: String },
     RenameTable(String),
     SetSchema(String),
     SetDefault { column: String, default: Option<Expr> },
@@ -212,7 +213,7 @@ impl Words {
     }
 
     fn alteration(&mut self) -> Result<Alteration> {
-        self.refuse(&["rename constraint", "alter constraint"])?;
+        self.refuse(&["alter constraint"])?;
         if self.eat("drop") {
             let is_constraint = self.eat("constraint");
             self.skip_one_of(&["column"]);
@@ -227,10 +228,14 @@ impl Words {
             () if self.eat("rename to") => Alteration::RenameTable(self.label()?),
             () if self.eat("set schema") => Alteration::SetSchema(self.label()?),
             () if self.eat("rename") => {
+                let is_constraint = self.eat("constraint");
                 self.skip_one_of(&["column"]);
-                let column = self.label()?;
+                let name = self.label()?;
                 self.expect("to")?;
-                Alteration::RenameColumn { column, to: self.label()? }
+                match is_constraint {
+                    true => Alteration::RenameConstraint { name, to: self.label()? },
+                    false => Alteration::RenameColumn { column: name, to: self.label()? },
+                }
             }
             () if self.eat("alter") => self.column_alteration()?,
             () if self.upcoming(2) == "SET (" && self.eat("set") => {
@@ -271,7 +276,7 @@ impl Words {
             }
             () if self.eat("type") || self.eat("set data type") => {
                 let sql_type = self.column_type()?;
-                self.refuse(&["collate"])?;
+                self.collation()?;
                 Alteration::SetType {
                     column,
                     sql_type,

@@ -142,6 +142,14 @@ impl Words {
         Ok(Rule::ForeignKey(parent, columns))
     }
 
+    /// All text has the one collation, so naming that changes nothing.
+    pub(super) fn collation(&mut self) -> Result<()> {
+        if !self.eat("collate") {
+            return Ok(());
+        }
+        tricklehouse_query::check_collation(&self.dotted()?.pop().unwrap_or_default())
+    }
+
     pub(super) fn column(&mut self, constraints: &mut Vec<Constraint>) -> Result<ColumnSpec> {
         let name = self.label()?;
         let serial = SERIALS.into_iter().find(|(word, _)| self.eat(word));
@@ -151,7 +159,8 @@ impl Words {
         let repeated = |what: &str| SqlState::SYNTAX_ERROR.error(format!("{what} for column \"{name}\""));
         loop {
             let label = self.constraint_name()?;
-            self.refuse(&["collate", "compression", "storage"])?;
+            self.collation()?;
+            self.refuse(&["compression", "storage"])?;
             if self.is_next("not null") || self.is_next("null") {
                 let wanted = self.eat("not");
                 self.expect("null")?;

@@ -653,3 +653,66 @@ SELECT id, sum(10 / (x - 1)) FILTER (WHERE x > 1) OVER (ORDER BY id) FROM a
 SELECT sum(CASE WHEN x > 1 THEN id ELSE 100 END) FILTER (WHERE x > 1), count(DISTINCT x % 2) FILTER (WHERE id > 2) FROM a
 = sum|count
 = 11|1
+
+-- What a query computes beside its groups.
+CREATE TABLE sales AS SELECT * FROM (VALUES (1, 'b', 'y', 10), (1, 'a', 'z', 20), (1, 'b', NULL, 30), (2, NULL, NULL, 40), (3, '', 'x', NULL)) t(g, a, b, x)
+SELECT g, string_agg(DISTINCT a, ',') AS a, string_agg(DISTINCT b, '+') AS b FROM sales GROUP BY g
+= g|a|b
+= 1|a,b|y+z
+= 2|NULL|NULL
+= 3||x
+SELECT g, string_agg(a, ',' ORDER BY x) AS up, string_agg(a, NULL ORDER BY x DESC) AS down, string_agg(b, ',' ORDER BY b DESC) FILTER (WHERE x <> 20) AS some FROM sales GROUP BY g
+= g|up|down|some
+= 1|b,a,b|bab|y
+= 2|NULL|NULL|NULL
+= 3|||NULL
+SELECT string_agg(a, ',' ORDER BY x) AS a, string_agg(b, ',' ORDER BY b) AS b FROM sales WHERE g > 9
+= a|b
+= NULL|NULL
+SELECT g, grouping(g), sum(sum(x)) OVER () AS total FROM sales GROUP BY ROLLUP (g)
+= g|grouping|total
+= NULL|1|200
+= 3|0|200
+= 2|0|200
+= 1|0|200
+SELECT g, a, rank() OVER (PARTITION BY grouping(g, a) ORDER BY sum(x)) FROM sales GROUP BY CUBE (g, a) HAVING grouping(g) = 0
+= g|a|rank
+= 1|a|1
+= 1|b|2
+= 2|NULL|2
+= 3||4
+= 2|NULL|1
+= 1|NULL|2
+= 3|NULL|3
+SELECT 'all' AS k, 'all' AS other, count(*) FROM sales GROUP BY ROLLUP (k)
+= k|other|count
+= all|all|5
+= NULL|all|5
+SELECT 7 AS seven, g, count(*) FROM sales GROUP BY GROUPING SETS ((1, 2), (2), (1))
+= seven|g|count
+= 7|1|3
+= 7|3|1
+= 7|2|1
+= NULL|3|1
+= NULL|2|1
+= NULL|1|3
+= 7|NULL|5
+SELECT DISTINCT ON (g) g, x, unnest(ARRAY[2, 1]) FROM sales ORDER BY g, x DESC
+= g|x|unnest
+= 1|30|2
+= 1|30|1
+= 2|40|2
+= 2|40|1
+= 3|NULL|2
+= 3|NULL|1
+SELECT DISTINCT ON (g) g, unnest(ARRAY[2, 1]) AS u FROM sales ORDER BY g, u
+= g|u
+= 1|1
+= 2|1
+= 3|1
+SELECT count(*) FROM sales a LEFT JOIN sales b ON a.g = b.g WHERE a.g + 0.5 > 2
+= count
+= 2
+SELECT count(*) FROM sales a LEFT JOIN sales b ON a.g = b.g AND a.g + 0.5 > 2 LEFT JOIN sales c ON c.g = b.g WHERE NOT b.g = 2.5
+= count
+= 2

@@ -152,3 +152,19 @@ SELECT a, b, (a, b) > (2, 1), (a, b) <= (2, 1), (a, b) = (2, 1), (a, b) IN ((1, 
 = 2|5|t|f|f|t|NULL|f|two|2
 = 3|NULL|t|f|f|f|NULL|NULL|NULL|3
 = NULL|0|NULL|NULL|f|f|NULL|NULL|NULL|0
+
+-- A sign is no part of the operator before it.
+SELECT 1<>-1 AS a, 1>=-1 AS b, 1>-1 AS c, -2<-1 AS d, 1<=+1 AS e, 1-+1 AS f, 1>-+-2 AS g, 8>>+1 AS h, 2*-1 AS i, 1=-1 AS j
+= a|b|c|d|e|f|g|h|i|j
+= t|t|t|t|t|0|f|4|-2|f
+SELECT '[1,2]'::jsonb->-1 AS a, '[1,2]'::json->>-2 AS b, '{"a":[1]}'::jsonb#-'{a,0}' AS c
+= a|b|c
+= 2|1|{"a": []}
+SELECT '٣' ~ '\d' AS a, '٣' ~ '^\D$' AS b, '3-' ~ '^[\d-]+$' AS c, 'a' ~ '[^\d]' AS d, 'a' ~ '[\D]' AS e, '3' ~ '[^\D]' AS f
+= a|b|c|d|e|f
+= f|t|t|t|t|t
+SELECT int4 '12', uuid 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'
+= int4|uuid
+= 12|a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11
+SELECT 1 'x'
+! 42601
