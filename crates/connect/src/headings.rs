@@ -1,7 +1,8 @@
 //! Matches a file's names for its columns to the table's.
 //!
 //! An exact name wins. Otherwise letter case and surrounding blanks do not count, and a blank or a dash is
-//! an underscore: `Order Id` names `order_id`.
+//! an underscore: `Order Id` names `order_id`. Failing that, what parts the words does not count either, so `orderId`
+//! names it too.
 
 use std::collections::HashSet;
 
@@ -35,13 +36,24 @@ pub(crate) fn refuse_repeats(fields: &[Field], holder: &str) -> Result<()> {
     })
 }
 
+/// Without what parts its words. A leading underscore stays, since `_id` often stands beside `id`.
+fn joined(plain: &str) -> String {
+    let letters = plain.char_indices().filter(|(at, letter)| *at == 0 || !matches!(letter, '_' | '.' | '/'));
+    letters.map(|(_, letter)| letter).collect()
+}
+
 /// For each heading, the field that it names.
 pub(crate) fn named_fields(headings: &[&str], fields: &[Field]) -> Vec<Option<usize>> {
     let plain_fields: Vec<_> = fields.iter().map(|field| plain(&field.name)).collect();
+    let joined_fields: Vec<_> = plain_fields.iter().map(|name| joined(name)).collect();
     let named = |heading: &&str| {
         fields.iter().position(|field| field.name == *heading).or_else(|| {
             let heading = plain(heading);
-            plain_fields.iter().position(|name| *name == heading)
+            plain_fields.iter().position(|name| *name == heading).or_else(|| {
+                let heading = joined(&heading);
+                let mut alike = (0..fields.len()).filter(|at| joined_fields[*at] == heading);
+                alike.next().filter(|_| alike.next().is_none())
+            })
         })
     };
     headings.iter().map(named).collect()

@@ -4,7 +4,7 @@
 //! - A pattern that matches nothing is an error.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -196,7 +196,12 @@ impl Input {
         let given = if let Columns::Given(fields) = columns { Some(fields) } else { None };
         let (source, place) = match &self.options.format {
             Format::Delimited(dialect) => {
-                let reader = delimited::open_file(decoded(self.stream()?, dialect.encoding, true), dialect, given);
+                let mut bytes = BufReader::new(self.stream()?);
+                let start = bytes.fill_buf().map_err(|error| io_failure("read the data of COPY", error));
+                let reader = start.map(|start| Encoding::for_bom(start).is_some()).and_then(|has_mark| {
+                    let text = decoded(Box::new(bytes), dialect.encoding, true);
+                    delimited::open_file(text, dialect, given, self.options.header, has_mark)
+                });
                 (reader.map(|reader| Source::Delimited(Box::new(reader))), "line 1")
             }
             Format::Json(encoding) => {

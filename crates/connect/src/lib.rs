@@ -99,7 +99,7 @@ pub fn read_stream(input: Box<dyn Read + Send>, target: Target, options: &CopyOp
         Format::Binary => return binary::read(input, origin, target.fields),
         Format::Delimited(dialect) => {
             let text = input::decoded(input, dialect.encoding, false);
-            Source::Delimited(Box::new(delimited::Reader::new(text, dialect.clone(), false)))
+            Source::Delimited(Box::new(delimited::Reader::new(text, dialect.clone(), delimited::Opening::Anywhere)))
         }
         Format::Json(encoding) => {
             Source::Json(Box::new(json::Reader::new(input::decoded(input, *encoding, true), Some(&target.fields))))

@@ -3,15 +3,16 @@
 //! A cell is NULL only if it is the NULL string as written: neither quoted nor escaped into it.
 
 use memchr::memchr2;
-use tricklehouse_types::{Result, utf8};
+use tricklehouse_types::{Result, SqlError, utf8};
 
-use super::{Dialect, ESCAPES, Quoting, malformed};
+use super::{Dialect, ESCAPES, Opening, Quoting, malformed};
 use crate::tabular::{Kind, Record};
 
 /// Splits off at most `limit` cells. `rewritten` is room to work in.
 pub(super) fn split(
     line: &str,
     dialect: &Dialect,
+    opening: Opening,
     limit: usize,
     rewritten: &mut Vec<u8>,
     record: &mut Record,
@@ -25,7 +26,13 @@ pub(super) fn split(
         let (end, text) = if bytes.get(stop) == Some(&special) {
             rewritten.clear();
             let end = match dialect.quoting {
-                Some(quoting) => unquote(bytes, start, dialect.delimiter, quoting, rewritten),
+                Some(quoting) => {
+                    let (end, has_tail) = unquote(bytes, start, dialect.delimiter, quoting, opening, rewritten);
+                    if has_tail && matches!(opening, Opening::After(_)) {
+                        record.fault.get_or_insert_with(text_after_quote);
+                    }
+                    end
+                }
                 None => unescape(bytes, start, dialect.delimiter, rewritten)?,
             };
             // An escape such as \377 can spell bytes that are not UTF-8.
@@ -39,19 +46,39 @@ pub(super) fn split(
     Ok(())
 }
 
-/// Takes a CSV cell with quotes, which `lines` has seen to be closed, and returns where it ends.
-fn unquote(line: &[u8], mut at: usize, delimiter: u8, Quoting { quote, escape }: Quoting, out: &mut Vec<u8>) -> usize {
-    let mut quoted = false;
+#[cold]
+fn text_after_quote() -> SqlError {
+    malformed("a cell goes on after its closing quote").with_hint(
+        "If backslashes escape the file's quotes, give the option ESCAPE '\\'. If it quotes nothing, give QUOTE E'\\b'.",
+    )
+}
+
+/// Takes a CSV cell with quotes, which `lines` has seen to be closed. Returns where it ends, and whether more than
+/// blanks follow a closing quote.
+fn unquote(
+    line: &[u8],
+    mut at: usize,
+    delimiter: u8,
+    Quoting { quote, escape }: Quoting,
+    opening: Opening,
+    out: &mut Vec<u8>,
+) -> (usize, bool) {
+    let (mut quoted, mut after_quote, mut has_tail) = (false, None, false);
     loop {
         match line[at..] {
-            [] => return at,
-            [byte, ..] if byte == delimiter && !quoted => return at,
+            [] => return (at, has_tail),
+            [byte, ..] if byte == delimiter && !quoted => return (at, has_tail),
             [byte, next, ..] if quoted && byte == escape && (next == quote || next == escape) => {
                 out.push(next);
                 at += 1;
             }
-            [byte, ..] if byte == quote => quoted = !quoted,
-            [byte, ..] => out.push(byte),
+            [byte, ..] if byte == quote && (quoted || after_quote == Some(at) || opening.allows(&line[..at])) => {
+                (quoted, after_quote) = (!quoted, Some(at + 1));
+            }
+            [byte, ..] => {
+                has_tail |= !quoted && after_quote.is_some() && !byte.is_ascii_whitespace();
+                out.push(byte);
+            }
         }
         at += 1;
     }

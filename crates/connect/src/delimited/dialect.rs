@@ -3,12 +3,15 @@
 use encoding_rs::Encoding;
 use tricklehouse_types::{Result, SqlState};
 
+use super::separator::is_usual;
 use crate::Field;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Dialect {
     pub delimiter: u8,
     pub is_delimiter_stated: bool,
+    /// Whether it is the text format only for want of another, so that a file may turn out to be a spreadsheet's.
+    pub is_presumed: bool,
     /// Whether a space follows each delimiter, and is no part of the cell.
     pub is_padded: bool,
     /// `None` is the text format, which escapes with backslashes instead.
@@ -25,6 +28,26 @@ pub(crate) struct Dialect {
 pub(crate) struct Quoting {
     pub quote: u8,
     pub escape: u8,
+}
+
+/// Where a quote begins quoting. Elsewhere it is a character, as in `Monitor 24"`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Opening {
+    /// PostgreSQL's rule, for streams.
+    Anywhere,
+    /// At the start of a cell, which follows this delimiter and any spaces.
+    After(u8),
+    /// Also after any usual separator, while it is not yet known which a file has.
+    AfterAny(u8),
+}
+
+impl Opening {
+    /// For a quote that follows `before` in its line, and is outside quotes.
+    pub fn allows(self, before: &[u8]) -> bool {
+        let (Self::After(delimiter) | Self::AfterAny(delimiter)) = self else { return true };
+        let last = before.iter().rfind(|byte| **byte != b' ' || delimiter == b' ');
+        last.is_none_or(|last| *last == delimiter || (matches!(self, Self::AfterAny(_)) && is_usual(*last)))
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -1,9 +1,9 @@
 use std::fs;
 
 use tricklehouse_types::SqlType::*;
-use tricklehouse_types::{ColumnBuilder, Value};
+use tricklehouse_types::{ColumnBuilder, Result, Value};
 
-use crate::fixture::{fields, load, open, options};
+use crate::fixture::{fields, load, open, options, rows, save};
 use crate::{Direction, Field, FileWriter};
 
 fn people() -> Vec<Field> {
@@ -100,4 +100,95 @@ fn a_file_takes_its_path_only_when_it_is_finished() {
     assert_eq!((fs::read_to_string(&path).unwrap().as_str(), fs::read_dir(&folder).unwrap().count()), ("old", 1));
     started().finish().unwrap();
     assert_eq!((fs::read_to_string(&path).unwrap().as_str(), fs::read_dir(&folder).unwrap().count()), ("n\n7\n7\n", 1));
+}
+
+fn pair(name: &str, content: impl AsRef<[u8]>, spelled: &str) -> Result<String> {
+    Ok(load(name, content, spelled, &fields(&[("name", Text), ("city", Text)]))?.join(" / "))
+}
+
+#[test]
+fn a_quote_opens_only_at_the_start_of_a_cell() {
+    let cases = [
+        ("a.csv", "a,24\"\nb,x\nc,27\"\n", "a|24\" / b|x / c|27\""),
+        ("a.tsv", "a\t24\"\nb\tthe \"big\" one\n", "a|24\" / b|the \"big\" one"),
+        ("a.csv", "6\"\" x,\"a\"\",\n\"\"b\"\n\"\"\"\",\"\"\n", "6\"\" x|a\",\n\"b / \"|"),
+        ("a.csv", "Q1 \"final\nname,city\na,b\n", "a|b"),
+        ("a.csv", "a;\"b, c\"\nd;\"e,f\ng,h\ni,j\"\n", "a|b, c / d|e,f\ng,h\ni,j"),
+    ];
+    for (name, content, expected) in cases {
+        assert_eq!(pair(name, content, "").as_deref(), Ok(expected), "{content}");
+    }
+    let long = pair("a.csv", "a,\"b\"\nc,24\"\n".repeat(500), "").unwrap();
+    assert_eq!(long, ["a|b / c|24\""; 500].join(" / "));
+    for content in ["a,\"big\" one\n", "a,\"open\nb,27\" wide\n", "a,\"say \\\"hi\\\"\"\n"] {
+        let error = pair("a.csv", content, "").unwrap_err().to_string();
+        assert!(["closing quote", "ESCAPE", "QUOTE", "line 1"].iter().all(|words| error.contains(words)), "{error}");
+    }
+    assert_eq!(pair("a.csv", "a,\"big\" one\n", "quote=\u{8}").unwrap(), "a|\"big\" one");
+    assert_eq!(pair("a.csv", "a,\"say \\\"hi\\\"\"\n", "escape=\\").unwrap(), "a|say \"hi\"");
+}
+
+#[test]
+fn headings_name_their_columns_however_their_words_are_joined() {
+    for (headings, spelled) in
+        [("Born,City,FirstName", ""), ("born,city,firstName", "header"), ("BORN,CITY,First.Name", "")]
+    {
+        let rows = load("a.csv", format!("{headings}\n1990-03-04,Oslo,Ann\n"), spelled, &people());
+        assert_eq!(rows.unwrap(), ["Ann|Oslo|1990-03-04"]);
+    }
+    let fields = fields(&[("id", Integer), ("last_name", Text), ("first_name", Text)]);
+    assert_eq!(load("a.csv", "id,firstName,lastName\n1,Ann,Lee\n", "header", &fields).unwrap(), ["1|Lee|Ann"]);
+}
+
+#[test]
+fn a_title_above_a_single_column_is_never_loaded() {
+    let code = |content: &str, spelled| load("a.csv", content, spelled, &fields(&[("code", Text)]));
+    assert_eq!(code("Codes\n\ncode\nA\n", "").unwrap(), ["A"]);
+    assert!(code("Codes\ncode\nA\n", "").unwrap_err().to_string().contains("HEADER_ROW 2"));
+    assert_eq!(code("Codes\ncode\nA\n", "header_row=2").unwrap(), ["A"]);
+    assert_eq!(code("a\nb\nc\nd\ncode\n", "").unwrap().len(), 5);
+    assert_eq!(load("a.csv", "Totals\nn\n7\n", "", &fields(&[("n", Integer)])).unwrap(), ["7"]);
+}
+
+#[test]
+fn without_a_format_a_spreadsheets_text_is_told_from_postgresqls() {
+    let cases = [
+        ("name\tcity\nAnn\tC:\\new\n", "", "Ann|C:\\new"),
+        ("name\tcity\r\n\"a, b\"\tC:\\new\r\n", "header", "a, b|C:\\new"),
+        ("Ann\tC:\\data\\new\n", "", "Ann|C:\\data\\new"),
+        ("People\t\nCity\tName\n\tAnn\n", "", "Ann|null"),
+        ("name;city\nAnn;Rome\n", "header", "Ann|Rome"),
+        ("name\tcity\nAnn\tC:\\new\n", "format=text", "name|city / Ann|C:\new"),
+        ("name\tcity\n\\N\ta\\nb\n", "", "null|a\nb"),
+        ("name\tcity\n\tC:\\\\new\n", "", "|C:\\new"),
+    ];
+    for (content, spelled, expected) in cases {
+        assert_eq!(pair("a.txt", content, spelled).as_deref(), Ok(expected), "{content}");
+    }
+    let utf16: Vec<u8> = "\u{feff}\"a, b\"\tC:\\new\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(pair("a.txt", utf16, "").unwrap(), "a, b|C:\\new");
+    let error = pair("a.txt", "name\tcity\n\"a, b\"\tC:\\new\n", "header").unwrap_err().to_string();
+    assert!(error.contains("FORMAT tsv") && error.contains("FORMAT text"), "{error}");
+}
+
+#[test]
+fn quotes_and_backslashes_that_were_written_come_back() {
+    let (folder, fields) = (tempfile::tempdir().unwrap(), fields(&[("name", Text), ("city", Text)]));
+    let texts =
+        ["24\"\t\"big\" one\n", "a\\nb\\r\t\n", "C:\\\\data\t\"a, b\"\n", "\\N\t\"a, b\"\n", "\"a\"\ta;\"b|c\n"];
+    for (text, name) in texts.iter().flat_map(|text| ["a.txt", "a.csv", "a.tsv"].map(|name| (text, name))) {
+        for spelled in ["", "header", "delimiter=|"] {
+            let path = folder.path().join(name);
+            let saved = save(&path, spelled, text, &fields).unwrap();
+            assert_eq!(rows(open(&path, spelled, &fields).unwrap(), &fields), Ok(saved), "{text} {name} {spelled}");
+        }
+    }
+}
+
+#[test]
+fn another_encoding_does_not_hide_the_separator() {
+    let (content, fields) = (b"id;name\n1;M\xfcller\n", fields(&[("id", Integer), ("name", Text)]));
+    let error = load("a.csv", content, "", &fields).unwrap_err().to_string();
+    assert!(error.contains("ENCODING") && error.contains("line 2"), "{error}");
+    assert_eq!(load("a.csv", content, "encoding=win1252", &fields).unwrap(), ["1|Müller"]);
 }

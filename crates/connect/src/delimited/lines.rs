@@ -8,7 +8,7 @@ use std::io::{ErrorKind, Read};
 use memchr::{memchr_iter, memchr2, memchr3};
 use tricklehouse_types::{Result, SqlError, utf8};
 
-use super::{Quoting, malformed};
+use super::{Opening, Quoting, malformed};
 use crate::batch::{MAX_ROW_BYTES, too_long};
 use crate::file::io_failure;
 
@@ -24,6 +24,7 @@ enum Ending {
 pub(crate) struct Lines {
     input: Box<dyn Read + Send>,
     quoting: Option<Quoting>,
+    opening: Opening,
     is_file: bool,
     buffer: Vec<u8>,
     /// The current line is `buffer[start..end]`, and `buffer[next..filled]` follows it.
@@ -39,10 +40,11 @@ pub(crate) struct Lines {
 }
 
 impl Lines {
-    pub fn new(input: Box<dyn Read + Send>, quoting: Option<Quoting>, is_file: bool) -> Self {
+    pub fn new(input: Box<dyn Read + Send>, quoting: Option<Quoting>, opening: Opening, is_file: bool) -> Self {
         Self {
             input,
             quoting,
+            opening,
             is_file,
             buffer: vec![0; READ_BYTES],
             start: 0,
@@ -92,7 +94,8 @@ impl Lines {
         self.number += 1 + std::mem::take(&mut self.inner_breaks);
         (self.start, self.end) = (self.next, self.next);
         let special = self.quoting.map_or(b'\\', |quoting| quoting.quote);
-        let mut length = 0;
+        // A doubled quote closes and opens again.
+        let (mut length, mut closed) = (0, 0);
         loop {
             let Some(at) = self.find(length, |rest| memchr3(b'\n', b'\r', special, rest))? else {
                 (self.end, self.next) = (self.filled, self.filled);
@@ -102,7 +105,11 @@ impl Lines {
                 (b'\n', _) => return self.end_at(at, Ending::Lf),
                 (b'\r', _) if self.byte(at + 1)? == Some(b'\n') => return self.end_at(at, Ending::CrLf),
                 (b'\r', _) => return self.end_at(at, Ending::Cr),
-                (_, Some(quoting)) => self.skip_quoted(at + 1, quoting)?,
+                (_, Some(quoting)) if at == closed || self.opening.allows(&self.buffer[self.start..][..at]) => {
+                    closed = self.skip_quoted(at + 1, quoting)?;
+                    closed
+                }
+                (_, Some(_)) => at + 1,
                 (_, None) => at + 1 + usize::from(self.byte(at + 1)?.is_some()),
             };
         }

@@ -14,13 +14,14 @@ mod dialect;
 mod file_tests;
 mod lines;
 mod plain;
+mod presumed;
 mod read;
 mod separator;
 #[cfg(test)]
 mod stream_tests;
 mod write;
 
-pub(crate) use dialect::{Columns, Dialect, Quoting};
+pub(crate) use dialect::{Columns, Dialect, Opening, Quoting};
 pub(crate) use lines::Lines;
 pub(crate) use read::Reader;
 pub(crate) use separator::open_file;

@@ -1,28 +1,31 @@
 //! Gives the lines of text or CSV as records, or many at once for as long as they are plain.
 
+use std::borrow::Cow;
 use std::io::Read;
 
 use tricklehouse_types::Result;
 
 use super::lines::Lines;
 use super::plain::PlainLines;
-use super::{Dialect, END_MARKER, cells, malformed};
+use super::{Dialect, END_MARKER, Opening, cells, malformed};
 use crate::tabular::Record;
 
 pub(crate) struct Reader {
     lines: Lines,
     plain: PlainLines,
     dialect: Dialect,
+    opening: Opening,
     is_file: bool,
     is_finished: bool,
     rewritten: Vec<u8>,
 }
 
 impl Reader {
-    /// `input` is UTF-8.
-    pub fn new(input: Box<dyn Read + Send>, dialect: Dialect, is_file: bool) -> Self {
-        let (lines, plain) = (Lines::new(input, dialect.quoting, is_file), PlainLines::new(is_file));
-        Self { lines, plain, dialect, is_file, is_finished: false, rewritten: Vec::new() }
+    /// `input` is UTF-8. It is a stream if quotes open anywhere, and otherwise a file.
+    pub fn new(input: Box<dyn Read + Send>, dialect: Dialect, opening: Opening) -> Self {
+        let is_file = opening != Opening::Anywhere;
+        let (lines, plain) = (Lines::new(input, dialect.quoting, opening, is_file), PlainLines::new(is_file));
+        Self { lines, plain, dialect, opening, is_file, is_finished: false, rewritten: Vec::new() }
     }
 
     pub fn dialect(&self) -> &Dialect {
@@ -38,14 +41,20 @@ impl Reader {
             return Ok(false);
         }
         record.keep_line(self.lines.current());
-        let split = self.lines.text().and_then(|line| {
-            cells::split(line, &self.dialect, limit, &mut self.rewritten, record)?;
-            // In the text format, a line of only delimiters is a row of empty strings.
-            let is_bare = || line.trim_matches([' ', '"', char::from(self.dialect.delimiter)]).is_empty();
-            Ok(if self.dialect.quoting.is_some() && record.len() > 1 { is_bare() } else { record.len() == 1 })
+        // A line in another encoding still shows the file's separator and shape.
+        let line = self.lines.text().map(Cow::Borrowed).unwrap_or_else(|fault| {
+            record.fault = Some(fault);
+            String::from_utf8_lossy(self.lines.current())
         });
-        record.is_blank = self.is_file && split == Ok(true) && record.filled().next().is_none();
-        record.fault = split.err();
+        if let Err(fault) = cells::split(&line, &self.dialect, self.opening, limit, &mut self.rewritten, record) {
+            record.fault.get_or_insert(fault);
+        }
+        // In the text format, a line of only delimiters is a row of empty strings.
+        let is_bare = || match self.dialect.quoting {
+            Some(_) if record.len() > 1 => line.trim_matches([' ', '"', char::from(self.dialect.delimiter)]).is_empty(),
+            _ => record.len() == 1,
+        };
+        record.is_blank = self.is_file && record.fault.is_none() && is_bare() && record.filled().next().is_none();
         Ok(true)
     }
 

@@ -7,24 +7,39 @@ use std::io::{Cursor, Read};
 
 use tricklehouse_types::Result;
 
-use super::{Dialect, Reader, malformed};
+use super::{Dialect, Opening, Reader, malformed, presumed};
 use crate::Field;
 use crate::file::io_failure;
+use crate::options::Header;
 use crate::tabular::{MAX_CELLS, Record, head};
 
 const SAMPLE_BYTES: usize = 64 << 10;
+/// A `\N` that settles the format may come late.
+const PRESUMED_SAMPLE_BYTES: usize = 1 << 20;
 const USUAL: [(u8, &str, &str); 4] =
     [(b',', "commas", "','"), (b';', "semicolons", "';'"), (b'\t', "tabs", "E'\\t'"), (b'|', "vertical bars", "'|'")];
 
-/// Opens the UTF-8 of a file. `fields` are the columns that it should have, if those are known.
+pub(super) fn is_usual(byte: u8) -> bool {
+    USUAL.iter().any(|(usual, ..)| *usual == byte)
+}
+
+/// Opens the UTF-8 of a file. `fields` are the columns that it should have, if those are known, and `has_mark` says
+/// that it began with a byte order mark.
 pub(crate) fn open_file(
     mut input: Box<dyn Read + Send>,
     dialect: &Dialect,
     fields: Option<&[Field]>,
+    header: Header,
+    has_mark: bool,
 ) -> Result<Reader> {
     let mut start = Vec::new();
-    let read = (&mut input).take(SAMPLE_BYTES as u64).read_to_end(&mut start);
+    let most = if dialect.is_presumed { PRESUMED_SAMPLE_BYTES } else { SAMPLE_BYTES };
+    let read = (&mut input).take(most as u64).read_to_end(&mut start);
     read.map_err(|error| io_failure("read the data of COPY", error))?;
+    let dialect = &match fields {
+        Some(fields) if dialect.is_presumed => presumed::settle(&start, dialect, fields, header, has_mark)?,
+        _ => dialect.clone(),
+    };
     // Excel's way to state it.
     let stated = match start[..] {
         [b's', b'e', b'p', b'=', byte, b'\r' | b'\n', ..] if dialect.quoting.is_some() && byte.is_ascii() => Some(byte),
@@ -35,14 +50,23 @@ pub(crate) fn open_file(
         _ => choose(&start, dialect, fields)?,
     };
     dialect.check()?;
-    let mut reader = Reader::new(Box::new(Cursor::new(start).chain(input)), dialect, true);
+    let opening = Opening::After(dialect.delimiter);
+    let mut reader = Reader::new(Box::new(Cursor::new(start).chain(input)), dialect, opening);
     if stated.is_some() {
         reader.next(&mut Record::default(), 0)?;
     }
     Ok(reader)
 }
 
+/// The separator, and the number of the line, at which the first full row names all `fields`.
+pub(super) fn headings(start: &[u8], dialect: &Dialect, fields: &[Field]) -> Option<(u8, u64)> {
+    let trial = Trial::new(start, choose(start, dialect, Some(fields)).ok()?);
+    let row = trial.rows.iter().find(|row| row.filled().count() >= fields.len())?;
+    (row.names(fields) == fields.len()).then_some((trial.dialect.delimiter, row.number))
+}
+
 fn choose(start: &[u8], dialect: &Dialect, fields: Option<&[Field]>) -> Result<Dialect> {
+    let start = &start[..start.len().min(SAMPLE_BYTES)];
     let own = Trial::new(start, dialect.clone());
     let others =
         USUAL.into_iter().filter(|(delimiter, ..)| *delimiter != dialect.delimiter && start.contains(delimiter));
@@ -75,7 +99,8 @@ impl Trial {
     fn new(start: &[u8], dialect: Dialect) -> Self {
         let is_in_number = |three: &[u8]| three[1] != b',' || (three[0].is_ascii_digit() && three[2].is_ascii_digit());
         let is_within_numbers = dialect.delimiter == b',' && start.windows(3).all(is_in_number);
-        let mut reader = Reader::new(Box::new(Cursor::new(start.to_vec())), dialect.clone(), true);
+        let opening = Opening::AfterAny(dialect.delimiter);
+        let mut reader = Reader::new(Box::new(Cursor::new(start.to_vec())), dialect.clone(), opening);
         let (rows, _) = head(|record| reader.next(record, MAX_CELLS));
         let widths = || rows.iter().filter(|row| !row.is_blank).map(Record::len).filter(|width| *width > 1);
         let width = widths().max_by_key(|width| (widths().filter(|other| other == width).count(), *width));
@@ -83,7 +108,18 @@ impl Trial {
     }
 
     fn full_rows(&self) -> impl Iterator<Item = &Record> {
-        self.rows.iter().filter(|row| self.width > 1 && row.len() == self.width && !row.is_blank)
+        self.rows.iter().filter(|row| self.is_full(row))
+    }
+
+    fn is_full(&self, row: &Record) -> bool {
+        self.width > 1 && row.len() == self.width && !row.is_blank
+    }
+
+    /// The most full rows between lines that only another separator would split. So a comma in a title does not add
+    /// to the decimal commas under the headings.
+    fn longest_run(&self) -> usize {
+        let runs = self.rows.split(|row| row.len() == 1 && row.cell(0).1.bytes().any(is_usual));
+        runs.map(|run| run.iter().filter(|row| self.is_full(row)).count()).max().unwrap_or(0)
     }
 
     /// Whether most lines, after any title, have the same cells. One word right above them heads a single column.
@@ -101,7 +137,7 @@ impl Trial {
         let names_all = |fields: &[Field]| self.rows.iter().any(|row| row.names(fields) == fields.len());
         let has_own_marks = self.width > 1 && !self.is_within_numbers;
         let fits = fields.is_some_and(|fields| self.width == fields.len() || self.has_last_separator(fields.len()));
-        (fields.is_some_and(names_all), fits, has_own_marks, self.full_rows().count())
+        (fields.is_some_and(names_all), fits, has_own_marks, self.longest_run())
     }
 
     fn has_last_separator(&self, cells: usize) -> bool {

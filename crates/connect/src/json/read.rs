@@ -8,7 +8,7 @@ use std::io::Read;
 use tricklehouse_types::{Json, JsonKind, Result, SqlState, SqlType};
 
 use crate::batch::malformed;
-use crate::delimited::Lines;
+use crate::delimited::{Lines, Opening};
 use crate::tabular::{Kind, Record};
 use crate::{Field, MAX_COLUMNS, headings};
 
@@ -36,7 +36,7 @@ impl Reader {
     pub fn new(input: Box<dyn Read + Send>, fields: Option<&[Field]>) -> Self {
         let (is_open, fields) = (fields.is_none(), fields.unwrap_or_default().to_vec());
         let keys = Keys { fields, is_open, positions: HashMap::new(), last_lines: Vec::new() };
-        Self { lines: Lines::new(input, None, true), keys }
+        Self { lines: Lines::new(input, None, Opening::Anywhere, true), keys }
     }
 
     pub fn names(&self) -> Vec<String> {
@@ -97,7 +97,9 @@ impl Keys {
             return Err(SqlState::PROGRAM_LIMIT_EXCEEDED.error(format!("a key is longer than {MAX_KEY_BYTES} bytes")));
         }
         let name = key.unquoted()?;
-        let position = match headings::named_fields(&[&name], &self.fields)[0] {
+        // While the keys make the columns, `a_b` and `ab` are two.
+        let is_same = |at: &usize| !self.is_open || self.fields[*at].name == headings::plain(&name);
+        let position = match headings::named_fields(&[&name], &self.fields)[0].filter(is_same) {
             Some(position) => position,
             None if !self.is_open => {
                 return Err(malformed(format!("the key \"{name}\" is not one of the columns to copy")));

@@ -55,6 +55,7 @@ impl Given<'_> {
         let dialect = Dialect {
             delimiter: self.byte("delimiter")?.unwrap_or(delimiter),
             is_delimiter_stated: self.get("delimiter").is_some(),
+            is_presumed: false,
             is_padded: false,
             quoting,
             null: self.text("null")?.unwrap_or(if is_csv { "" } else { "\\N" }).into(),

@@ -113,7 +113,10 @@ impl CopyOptions {
             }
             (name, _) => name.unwrap_or(default).to_lowercase(),
         };
-        let (format, own) = format(given, &name, direction)?;
+        let (mut format, own) = format(given, &name, direction)?;
+        if let Format::Delimited(dialect) = &mut format {
+            dialect.is_presumed = name == "text" && given.get("format").is_none();
+        }
         let is_own = |name: &&&str| GENERAL.contains(name) || own.contains(name);
         given.refuse(known.iter().filter(|name| !is_own(name)), &format!("does not apply to the format {name}"))?;
         match (&format, path) {

@@ -63,7 +63,8 @@ impl Column {
         let Some(family) = Family::of(self.field.sql_type).filter(|_| self.is_lenient && self.style.is_none()) else {
             return Ok(());
         };
-        self.style = match family.vote(cell.0, cell.1) {
+        let vote = family.vote(cell.0, cell.1);
+        self.style = match if family.is_in_doubt(vote, cell.1) { Vote::Either } else { vote } {
             Vote::Neither => None,
             Vote::For(Style::Point) => Some(Style::Point),
             Vote::For(style) => survey.style_of(index, false)?.or(Some(style)),
@@ -92,6 +93,9 @@ impl Column {
             Kind::Failure => Err(SqlState::DATA_EXCEPTION
                 .error(format!("the cell holds the spreadsheet error {text}"))
                 .with_hint(format!("Correct its formula, or give the option NULL '{text}'."))),
+            Kind::Code if sql_type.is_number() => {
+                self.number(&text.replace(|letter: char| !letter.is_ascii_digit(), ""), Style::Point)
+            }
             Kind::Number if self.is_integer() => self.number(text, Style::Point),
             Kind::Spelled | Kind::String if self.is_lenient => self.spelled(text),
             _ => sql_type.parse_text_in(text, self.zone),
@@ -132,7 +136,9 @@ impl Column {
             return parse(text).map_err(|error| if is_serial() { error.with_hint(hint) } else { error });
         };
         match (self.style, date.vote()) {
-            (None, Vote::Either) => Err(Family::Dates.ambiguous(&self.field.name, text)),
+            (None, vote) if Family::Dates.is_in_doubt(vote, text) => {
+                Err(Family::Dates.ambiguous(&self.field.name, text))
+            }
             (None, _) => parse(text),
             (Some(Style::DayFirst), Vote::For(Style::MonthFirst)) => {
                 Err(self.unlike(Family::Dates, text, "the day first"))

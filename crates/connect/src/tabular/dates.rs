@@ -2,7 +2,7 @@
 
 use tricklehouse_types::{Result, SqlState, SqlType};
 
-use super::survey::{Style, Vote};
+use super::survey::{Family, Style, Vote};
 
 const SEPARATORS: [char; 5] = ['/', '-', '.', ' ', ','];
 
@@ -42,6 +42,28 @@ impl<'a> Numbered<'a> {
         }
     }
 
+    /// Whether it is also a date if its first number is the year, as `26-01-31` is.
+    fn fits_year_first(&self) -> bool {
+        let [year, month, day] = self.numbers.map(|digits| digits.parse::<u16>().unwrap_or(0));
+        let days = match month {
+            2 => 28 + u16::from(year % 4 == 0),
+            4 | 6 | 9 | 11 => 30,
+            1..=12 => 31,
+            _ => 0,
+        };
+        self.numbers[0].len() == 2 && self.numbers[2].len() <= 2 && (1..=days).contains(&day)
+    }
+
+    /// Whether it is a date only with its year last.
+    pub fn has_year_last(&self) -> bool {
+        self.vote() != Vote::Neither && !self.fits_year_first()
+    }
+
+    /// Whether it would be another date with its year first.
+    pub fn has_year_in_doubt(&self) -> bool {
+        self.fits_year_first() && self.numbers.iter().any(|number| *number != self.numbers[0])
+    }
+
     /// As PostgreSQL reads it, with the month first.
     pub fn spelled(&self, style: Style) -> String {
         let [month, day, year] = match (style, self.numbers) {
@@ -58,8 +80,8 @@ pub(super) fn vote(text: &str) -> Vote {
 
 /// For a string in a typed format, where nothing settles the order.
 pub(crate) fn refuse_ambiguous(sql_type: SqlType, text: &str) -> Result<()> {
-    if is_date(sql_type) && vote(text) == Vote::Either {
-        let message = format!("the date \"{text}\" is ambiguous: it could have the day or the month first");
+    if is_date(sql_type) && Family::Dates.is_in_doubt(vote(text), text) {
+        let message = format!("the date \"{text}\" is ambiguous: it {}", Family::Dates.doubt(text).0);
         return Err(SqlState::INVALID_DATETIME_FORMAT.error(message).with_hint("Write dates as YYYY-MM-DD."));
     }
     Ok(())

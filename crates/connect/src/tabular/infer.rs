@@ -1,7 +1,10 @@
 //! Finds a name and a type for each column, from every row of every file.
 //!
 //! - A type is chosen only if it holds every value of its column exactly. Text holds the rest.
-//! - Digits with a leading zero are a code, and make their column text.
+//! - Digits with a leading zero are a code, and make their column text. So is a column of only IP addresses, or of only
+//!   a sheet's text cells.
+
+use std::net::Ipv4Addr;
 
 use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
 
@@ -30,6 +33,8 @@ enum Shape {
     },
     /// Only words such as `NaN` so far.
     NotFinite,
+    /// Whole numbers and some such as `12E3`, which are codes unless a fraction joins them.
+    Lettered,
     Other(SqlType),
 }
 
@@ -40,8 +45,14 @@ impl Shape {
         let is_one_of = |words: &[&str]| words.iter().any(|word| text.trim().eq_ignore_ascii_case(word));
         match kind {
             Kind::Document => Self::Other(SqlType::Jsonb),
+            Kind::Code => Self::TEXT,
             Kind::Number if let Some(number) = Number::read(text, Style::Point) => Self::of_number(&number, text),
-            Kind::Spelled if let Some(number) = Number::read(text, style) => Self::of_number(&number, text),
+            Kind::Spelled if let Some(number) = Number::read(text, style) => match Self::of_number(&number, text) {
+                Self::Other(SqlType::Double) if text.trim().bytes().all(|byte| byte.is_ascii_alphanumeric()) => {
+                    Self::Lettered
+                }
+                shape => shape,
+            },
             Kind::Spelled if is_one_of(&["true", "false"]) => Self::Other(SqlType::Boolean),
             _ if is_one_of(&["nan", "inf", "-inf", "infinity", "-infinity"]) => Self::NotFinite,
             _ => Self::Other(dates::type_of(text).unwrap_or(SqlType::Text)),
@@ -61,14 +72,17 @@ impl Shape {
 
     fn and(self, other: Self) -> Self {
         use SqlType::*;
-        let is_float =
-            |shape| matches!(shape, Self::Exact { whole: ..=15, .. } | Self::NotFinite | Self::Other(Double));
+        let is_float = |shape| {
+            matches!(shape, Self::Exact { whole: ..=15, .. } | Self::NotFinite | Self::Lettered | Self::Other(Double))
+        };
         match (self, other) {
             (Self::Nothing, shape) | (shape, Self::Nothing) => shape,
             (Self::Exact { whole, scale }, Self::Exact { whole: other, scale: other_scale }) => {
                 Self::Exact { whole: whole.max(other), scale: scale.max(other_scale) }
             }
             _ if self == other => self,
+            (Self::Lettered, Self::Exact { whole: ..=15, scale: 0 })
+            | (Self::Exact { whole: ..=15, scale: 0 }, Self::Lettered) => Self::Lettered,
             _ if is_float(self) && is_float(other) => Self::Other(Double),
             (Self::Other(Jsonb), _) | (_, Self::Other(Jsonb)) => Self::Other(Jsonb),
             (Self::Other(a), Self::Other(b)) if dates::is_date(a) && dates::is_date(b) => {
@@ -88,7 +102,7 @@ impl Shape {
                 SqlType::Decimal { precision: precision as u8, scale: scale as u8 }
             }
             Self::Other(sql_type) => sql_type,
-            Self::Nothing | Self::NotFinite | Self::Exact { .. } => SqlType::Text,
+            Self::Nothing | Self::NotFinite | Self::Lettered | Self::Exact { .. } => SqlType::Text,
         }
     }
 }
@@ -102,23 +116,28 @@ struct Seen {
     tallies: [Tally; 2],
     /// For each tally, the first value that could be read both ways, and its row's number.
     doubts: [Option<(String, u64)>; 2],
+    /// Whether every value so far is a code, even if it reads as a number.
+    is_all_codes: bool,
 }
 
 impl Seen {
     fn new() -> Self {
         let tallies = [Family::Numbers, Family::Dates].map(Tally::new);
-        Self { shapes: [Shape::Nothing; 2], tallies, doubts: [None, None] }
+        Self { shapes: [Shape::Nothing; 2], tallies, doubts: [None, None], is_all_codes: true }
     }
 
-    fn add(&mut self, (kind, text): (Kind, &str), number: u64, options: &CopyOptions) {
+    fn add(&mut self, (kind, text): (Kind, &str), number: u64, is_sheet: bool, options: &CopyOptions) {
         let is_settled = self.shapes == [Shape::TEXT; 2] && kind != Kind::Document;
         if is_settled || matches!(kind, Kind::Null | Kind::Failure) || text.trim().is_empty() {
             return;
         }
+        let is_text_cell = is_sheet && kind == Kind::String;
+        self.is_all_codes = self.is_all_codes && (is_text_cell || text.trim().parse::<Ipv4Addr>().is_ok());
+        let kind = if is_text_cell { Kind::Spelled } else { kind };
         let votes = self.tallies.map(|tally| tally.family.vote(kind, text));
         for ((tally, doubt), vote) in self.tallies.iter_mut().zip(&mut self.doubts).zip(votes) {
-            tally.count(vote);
-            if vote == Vote::Either && doubt.is_none() {
+            tally.count(vote, text);
+            if doubt.is_none() && tally.family.is_in_doubt(vote, text) {
                 *doubt = Some((text.into(), number));
             }
         }
@@ -155,11 +174,12 @@ pub(crate) struct Inference {
 impl Inference {
     pub fn add(&mut self, mut table: Table, options: &CopyOptions) -> Result<()> {
         let (mut record, mut seen) = (Record::default(), Vec::new());
+        let is_sheet = matches!(table.source, Source::Sheet(_));
         while table.next(&mut record)? {
             table.check(&record).map_err(|error| table.locate_row(error, &record))?;
             seen.resize_with(seen.len().max(record.len()), Seen::new);
             for (position, column) in seen.iter_mut().enumerate() {
-                column.add(record.cell(position), record.number, options);
+                column.add(record.cell(position), record.number, is_sheet, options);
             }
         }
         let names = match &table.source {
@@ -167,6 +187,9 @@ impl Inference {
             _ => std::mem::take(&mut table.layout.names),
         };
         seen.resize_with(names.len(), Seen::new);
+        for column in seen.iter_mut().filter(|column| column.is_all_codes && options.decimal.is_none()) {
+            column.shapes = column.shapes.map(|shape| if shape.sql_type().is_number() { Shape::TEXT } else { shape });
+        }
         let tallies: Vec<_> = seen.iter().filter_map(|column| Some(column.tallies[column.family()?])).collect();
         for ((name, has_heading), column) in names.into_iter().zip(&seen) {
             let (mut shape, mut style, mut ambiguity) = (column.shapes[0], None, None);

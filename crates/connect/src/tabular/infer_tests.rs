@@ -17,12 +17,16 @@ fn a_column_gets_the_type_that_holds_all_its_values() {
         ("1.234", "numeric(18,3)"),
         ("12345678901234567890", "numeric(38,0)"),
         ("1.5;2e10;NaN", "double precision"),
+        ("12E3;4711", "text"),
+        ("7;1e+20", "double precision"),
+        ("192.168.100.200;10.100.200.123", "text"),
+        ("192.168.100.200;1.500", "bigint"),
         ("99501;01234", "text"),
         ("+4712345678", "text"),
         ("1.5;2,5", "text"),
         ("1;n/a", "text"),
         ("TRUE;false", "boolean"),
-        ("2026-01-02;31 Jan 2026;25/12/26", "date"),
+        ("2026-01-02;31 Jan 2026;25/12/96", "date"),
         ("2026-01-02;2026-01-02T10:00:00", "timestamp without time zone"),
         ("2026-01-02 10:00:00+01", "timestamp with time zone"),
         ("10:30;23:59:59", "time without time zone"),
@@ -76,6 +80,9 @@ fn an_ambiguous_column_is_named_with_its_option() {
     let error = describe("a.csv", "id,day\n1,3/4/2026\n", "").unwrap_err().to_string();
     assert!(["\"day\"", "DATE_ORDER", "line 2"].iter().all(|words| error.contains(words)), "{error}");
     assert_eq!(describe("a.csv", "id,day\n1,3/4/2026\n", "date_order=dmy").unwrap()[1], "1|2026-04-03");
+    let years = "day\n26-01-31\n26-02-03\n";
+    assert!(describe("a.csv", years, "").unwrap_err().to_string().contains("DATE_ORDER 'YMD'"));
+    assert_eq!(describe("a.csv", years, "date_order=ymd").unwrap(), ["day date", "2026-01-31", "2026-02-03"]);
 }
 
 #[test]
@@ -83,4 +90,29 @@ fn json_gives_every_key_a_column_and_its_strings_stay_strings() {
     let lines = "{\"Id\": 1, \"code\": \"12\", \"v\": \"a\"}\n{\"id\": 2.5, \"day\": \"2026-01-02\", \"v\": [1]}\n";
     let expected = ["id numeric(18,1), code text, v jsonb, day date", "1.0|12|\"a\"|null", "2.5|null|[1]|2026-01-02"];
     assert_eq!(describe("a.jsonl", lines, "").unwrap(), expected);
+}
+
+#[test]
+fn keys_that_differ_in_an_underscore_are_two_columns() {
+    assert_eq!(describe("a.jsonl", "{\"a_b\": 1, \"aB\": 2}\n", "").unwrap(), ["a_b bigint, ab bigint", "1|2"]);
+}
+
+#[test]
+fn a_title_with_separators_is_not_the_headings() {
+    let (two, three) = (["name text, amount bigint", "a|2"], "id bigint, name text, amount numeric(18,1)");
+    let cases = [
+        ("Prepared by,Ann\n\nname,amount\na,2\n", two),
+        ("By:,Ann\nOn:,2026-01-31\nname,amount\na,2\n", two),
+        ("Sales, January\nname,amount\na,2\n", two),
+        ("name,amount\n\na,2\n", two),
+        ("Sales, January\nid;name;amount\n1;a;2,5\n", [three, "1|a|2.5"]),
+        ("Exported by Ann, Finance\nid,name,amount\n1,a,2.5\n", [three, "1|a|2.5"]),
+        ("Exported by Ann, Finance\na,b,c\nx,y,z\n", ["a text, b text, c text", "x|y|z"]),
+    ];
+    for (content, expected) in cases {
+        assert_eq!(describe("a.csv", content, "").unwrap(), expected, "{content}");
+    }
+    let unclear = "Prepared by,Ann\n\nname,city\nBo,Oslo\n";
+    assert!(describe("a.csv", unclear, "").unwrap_err().to_string().contains("HEADER_ROW 1 or HEADER_ROW 3"));
+    assert_eq!(describe("a.csv", unclear, "header_row=3").unwrap(), ["name text, city text", "Bo|Oslo"]);
 }

@@ -7,10 +7,15 @@ use std::collections::HashSet;
 
 use tricklehouse_types::{Result, SqlError, SqlType};
 
-use super::{Record, dates, numbers};
+use super::Record;
+use super::titles::has_figures;
 use crate::batch::malformed;
-use crate::options::{CopyOptions, Format, Header};
+use crate::delimited::Dialect;
+use crate::options::{CopyOptions, Header};
 use crate::{Field, headings};
+
+/// The name of a single column may well be one of its values, so it is looked for in only so many rows.
+const LONE_HEADING_ROWS: usize = 4;
 
 /// The columns that a file is read for.
 #[derive(Clone, Copy)]
@@ -44,7 +49,7 @@ pub(super) struct Layout {
 }
 
 /// With the index of the row that it is about.
-type Refusal = (SqlError, usize);
+pub(super) type Refusal = (SqlError, usize);
 
 impl Layout {
     pub fn in_order(width: usize) -> Self {
@@ -56,22 +61,24 @@ impl Layout {
         Self { spare: (0..width).filter(|at| !taken.contains(at)).collect(), positions, width, names: Vec::new() }
     }
 
-    /// The layout of the file that begins with `rows`, and the index of its first row of data.
+    /// The layout of the file that begins with `rows`, and the index of its first row of data. A sheet has no
+    /// `dialect`.
     pub fn find(
         rows: &[Record],
         columns: Columns<'_>,
         options: &CopyOptions,
-        is_sparse: bool,
+        dialect: Option<&Dialect>,
     ) -> Result<(Self, usize), Refusal> {
         let Some(first) = rows.iter().position(|row| !row.is_blank) else {
             return Ok((Self::in_order(columns.fields().map_or(0, <[_]>::len)), 0));
         };
-        let is_text_format = matches!(&options.format, Format::Delimited(dialect) if dialect.quoting.is_none());
+        let is_text_format = dialect.is_some_and(|dialect| dialect.quoting.is_none());
+        let (is_presumed, is_sparse) = (dialect.is_some_and(|dialect| dialect.is_presumed), dialect.is_none());
         let may_have_title = !is_text_format && options.header_row.is_none();
-        let head = Head { rows, first, header: options.header, is_text_format, may_have_title, is_sparse };
+        let head = Head { rows, first, header: options.header, is_text_format, is_presumed, may_have_title, is_sparse };
         let at = match columns {
             Columns::Given(fields) => head.headings_of(fields)?,
-            _ => head.any_headings(),
+            _ => head.any_headings()?,
         };
         let (headings, data) = (at.map(|at| &rows[at]), at.map_or(0, |at| at + 1));
         let layout = match (columns, headings.and_then(|row| row.fault.clone())) {
@@ -83,14 +90,15 @@ impl Layout {
     }
 }
 
-struct Head<'a> {
-    rows: &'a [Record],
+pub(super) struct Head<'a> {
+    pub rows: &'a [Record],
     /// The first that is not blank.
-    first: usize,
+    pub first: usize,
     header: Header,
     is_text_format: bool,
+    is_presumed: bool,
     may_have_title: bool,
-    is_sparse: bool,
+    pub is_sparse: bool,
 }
 
 impl Head<'_> {
@@ -98,19 +106,26 @@ impl Head<'_> {
     fn headings_of(&self, fields: &[Field]) -> Result<Option<usize>, Refusal> {
         match self.header {
             Header::Absent => return Ok(None),
-            Header::Unstated if self.is_text_format => return Ok(None),
+            Header::Unstated if self.is_text_format => {
+                return Ok(
+                    Some(self.first).filter(|at| self.is_presumed && self.rows[*at].names(fields) == fields.len())
+                );
+            }
             Header::Match => return Ok(Some(self.first)),
             Header::Present if !self.may_have_title => return Ok(Some(self.first)),
             _ => {}
         }
-        let end = if fields.len() > 1 { self.rows.len() } else { self.first + 1 };
+        let end = if fields.len() > 1 { self.rows.len() } else { self.rows.len().min(self.first + LONE_HEADING_ROWS) };
         if let Some(at) = (self.first..end).find(|at| self.rows[*at].names(fields) == fields.len()) {
             let is_all_text = fields.iter().all(|field| field.sql_type.widens_to(SqlType::Text));
             let is_caption = |above| !has_figures(&self.rows[above]) && (!is_all_text || self.is_apart(above, at));
             if (self.first..at).all(|above| self.is_title(above, at, fields.len()) || is_caption(above)) {
                 return Ok(Some(at));
             }
-            let hint = format!("To leave those rows out, give the option HEADER_ROW {}.", self.rows[at].number);
+            let number = self.rows[at].number;
+            let hint = format!(
+                "To leave those rows out, give the option HEADER_ROW {number}. If all are data, give HEADER false."
+            );
             return Err((malformed("the column names come after rows that look like data").with_hint(hint), at));
         }
         let at = Some(self.under_title()).filter(|at| self.rows[*at].names(fields) > 0).unwrap_or(self.first);
@@ -126,37 +141,14 @@ impl Head<'_> {
     }
 
     /// The row that has the headings, when no names are expected.
-    fn any_headings(&self) -> Option<usize> {
-        let at = if self.may_have_title { self.under_title() } else { self.first };
-        match self.header {
+    fn any_headings(&self) -> Result<Option<usize>, Refusal> {
+        let may_have_title = self.may_have_title && self.header != Header::Absent;
+        let at = if may_have_title { self.under_wide_title(self.under_title())? } else { self.first };
+        Ok(match self.header {
             Header::Present | Header::Match => Some(at),
             Header::Unstated if !self.is_text_format && !has_figures(&self.rows[at]) => Some(at),
             Header::Unstated | Header::Absent => None,
-        }
-    }
-
-    /// The first row that has the table's shape.
-    fn under_title(&self) -> usize {
-        let filled = |at: &usize| self.rows[*at].filled().count();
-        let fullest = (self.first..self.rows.len()).rev().max_by_key(filled).unwrap_or(self.first);
-        (self.first..fullest).find(|at| !self.is_title(*at, fullest, filled(&fullest))).unwrap_or(fullest)
-    }
-
-    /// Whether row `at` is too narrow to be part of a table of `width` that has the row `below`.
-    fn is_title(&self, at: usize, below: usize, width: usize) -> bool {
-        let (row, filled) = (&self.rows[at], self.rows[at].filled().count());
-        // A data frame's index has no heading.
-        let lacks_only_the_first = filled > 0 && row.filled().eq(1..width) && self.rows[below].filled().eq(0..width);
-        let is_label = row.cell(0).1.trim_end().ends_with(':');
-        let is_short = !self.is_sparse && row.len() < width && at > self.first;
-        let is_narrow = 2 * filled <= width || is_label || is_short || self.is_apart(at, below);
-        filled < width && is_narrow && !lacks_only_the_first
-    }
-
-    /// Whether an empty row lies between the two. A sheet has no records for those.
-    fn is_apart(&self, above: usize, below: usize) -> bool {
-        let numbers = self.rows[below].number.saturating_sub(self.rows[above].number);
-        self.rows[above..below].iter().any(|row| row.is_blank) || (self.is_sparse && numbers > (below - above) as u64)
+        })
     }
 
     /// Matches by name if the headings call for it, and otherwise by position.
@@ -207,11 +199,6 @@ impl Head<'_> {
         // One that is left over was found to be empty, and `Table::check` holds it to that.
         Ok(Layout::of(headings::positions(&names, fields, |_| true)?, width))
     }
-}
-
-/// Whether it has a number or a date, as headings seldom do.
-fn has_figures(row: &Record) -> bool {
-    row.texts().into_iter().any(|text| numbers::is_number(text) || dates::type_of(text).is_some())
 }
 
 pub(super) fn expect_exactly(row: &Record, fields: &[Field]) -> Result<()> {

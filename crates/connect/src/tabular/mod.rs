@@ -3,7 +3,7 @@
 //! ```text
 //! a format's records ─► table ─► read ─► columns
 //!                         │        └─ column ─ survey     how each column spells its numbers or dates
-//!                       layout                            which row has the headings, and which cell is whose
+//!                       layout ─ titles                   which row has the headings, and which cell is whose
 //! ```
 //!
 //! - A stream is taken at its options' word. All that is inferred, is inferred of files.
@@ -22,6 +22,7 @@ mod record;
 mod spelling_tests;
 mod survey;
 mod table;
+mod titles;
 
 pub(crate) use dates::refuse_ambiguous;
 pub(crate) use infer::{Inference, Styles};

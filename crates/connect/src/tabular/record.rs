@@ -19,10 +19,12 @@ pub(crate) enum Kind {
     Null,
     /// It may spell anything.
     Spelled,
-    /// A JSON string. It may spell anything too, but whoever wrote it could have made it a number and did not.
+    /// A JSON string, or a sheet's text. It may spell anything too, but its writer could have made it a number.
     String,
     /// With a decimal point, whatever the column's other cells have.
     Number,
+    /// A whole number as its format shows it, such as `00501-1234`. Its digits are the number's.
+    Code,
     /// A JSON object or array.
     Document,
     /// A formula's failure, such as `#DIV/0!`.

@@ -26,6 +26,10 @@ fn one_telling_value_settles_its_whole_column() {
         (Date, "3/4/2026;25/12/2026", "", "2026-04-03;2026-12-25"),
         (Date, "3/4/2026;12/25/2026;2026-01-02;5 Jan 2026", "", "2026-03-04;2026-12-25;2026-01-02;2026-01-05"),
         (Date, "3.4.26", "date_order=dmy", "2026-04-03"),
+        (Date, "26-01-31;26-02-03", "date_order=ymd", "2026-01-31;2026-02-03"),
+        (Date, "31/01/26;1/2/26", "", "2026-01-31;2026-02-01"),
+        (Date, "31.01.26;15.03.96", "", "2026-01-31;1996-03-15"),
+        (Date, "01/02/26;01/13/26", "", "2026-01-02;2026-01-13"),
         (Date, "26/03/04", "date_order=ymd", "2026-03-04"),
         (Timestamp, "03.04.2026 10:00;31.01.2026, 1:05 PM", "", "2026-04-03 10:00:00;2026-01-31 13:05:00"),
         (Date.array().unwrap(), "{3/4/2026,NULL}", "date_order=dmy", "{2026-04-03,NULL}"),
@@ -42,6 +46,10 @@ fn a_column_in_doubt_or_in_two_spellings_is_refused_with_the_option() {
         (Integer, "1.000", "", "ambiguous", "DECIMAL"),
         (Date, "3/4/2026;5/6/2026", "on_error=reject", "ambiguous", "DATE_ORDER"),
         (Date.array().unwrap(), "{3/4/2026}", "", "ambiguous", "DATE_ORDER"),
+        (Date, "26-01-31;26-02-03", "", "year first or last", "'YMD'"),
+        (Date, "26/01/15;00/00/00", "on_error=reject", "year first or last", "'YMD'"),
+        (Date, "11/11/26", "", "year first or last", "'YMD'"),
+        (Date.array().unwrap(), "{26-01-31}", "", "year first or last", "'YMD'"),
         (MONEY, "1.5;2,5", "", "decimal points", "line 2"),
         (MONEY, "2,5;3,5;1.5", "", "decimal commas", "line 3"),
         (Date, "25/12/2026;13/1/2026;1/13/2026", "", "the day first", "line 3"),
@@ -67,6 +75,9 @@ fn a_value_far_down_settles_the_rows_above_it() {
 fn a_column_that_does_not_tell_follows_the_others_of_its_file() {
     let fields = fields(&[("count", Integer), ("amount", MONEY)]);
     assert_eq!(load("a.csv", "1.200;2,5\n", "", &fields).unwrap(), ["1200|2.500"]);
+    let dates = crate::fixture::fields(&[("a", Date), ("b", Date)]);
+    assert_eq!(load("a.csv", "31/01/26,15/03/1970\n", "", &dates).unwrap(), ["2026-01-31|1970-03-15"]);
+    assert!(load("a.csv", "31/01/26,03/15/1970\n", "", &dates).unwrap_err().message().contains("ambiguous"));
     assert!(load("a.csv", "1;2.500\n", "", &fields).unwrap_err().message().contains("ambiguous"));
 }
 

@@ -5,6 +5,7 @@
 
 use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
 
+use super::dates::Numbered;
 use super::{Kind, Record, Table, dates, numbers};
 
 /// A survey for a column ends when so many of its values have told their style.
@@ -60,20 +61,30 @@ impl Family {
         }
     }
 
-    pub fn hint(self) -> &'static str {
+    /// Whether a value with this `vote` cannot be read without its column.
+    pub fn is_in_doubt(self, vote: Vote, text: &str) -> bool {
+        vote == Vote::Either || (self == Self::Dates && Numbered::read(text).is_some_and(|it| it.has_year_in_doubt()))
+    }
+
+    /// What is unclear about a value, and the options that settle it.
+    pub fn doubt(self, text: &str) -> (&'static str, &'static str) {
         match self {
-            Self::Numbers => "Give the option DECIMAL '.' or DECIMAL ','.",
-            Self::Dates => "Give the option DATE_ORDER 'DMY' or DATE_ORDER 'MDY'.",
+            Self::Numbers => ("could have decimals or thousands", "DECIMAL '.' or DECIMAL ','"),
+            Self::Dates if self.is_in_doubt(Vote::Neither, text) => {
+                ("could have the year first or last", "DATE_ORDER 'DMY', DATE_ORDER 'MDY' or DATE_ORDER 'YMD'")
+            }
+            Self::Dates => ("could have the day or the month first", "DATE_ORDER 'DMY' or DATE_ORDER 'MDY'"),
         }
     }
 
     pub fn ambiguous(self, column: &str, text: &str) -> SqlError {
-        let (state, doubt) = match self {
-            Self::Numbers => (SqlState::INVALID_TEXT_REPRESENTATION, "could have decimals or thousands"),
-            Self::Dates => (SqlState::INVALID_DATETIME_FORMAT, "could have the day or the month first"),
+        let state = match self {
+            Self::Numbers => SqlState::INVALID_TEXT_REPRESENTATION,
+            Self::Dates => SqlState::INVALID_DATETIME_FORMAT,
         };
+        let (doubt, options) = self.doubt(text);
         let message = format!("column \"{column}\" is ambiguous: \"{text}\" {doubt}, and no other value tells which");
-        state.error(message).with_hint(self.hint())
+        state.error(message).with_hint(format!("Give the option {options}."))
     }
 }
 
@@ -82,14 +93,20 @@ impl Family {
 pub(super) struct Tally {
     pub family: Family,
     votes: [u64; 2],
+    /// For dates, until one rules it out. The votes settle nothing while it holds.
+    may_be_year_first: bool,
 }
 
 impl Tally {
     pub fn new(family: Family) -> Self {
-        Self { family, votes: [0; 2] }
+        Self { family, votes: [0; 2], may_be_year_first: family == Family::Dates }
     }
 
-    pub fn count(&mut self, vote: Vote) {
+    /// `vote` is that of `text`.
+    pub fn count(&mut self, vote: Vote, text: &str) {
+        if self.may_be_year_first && vote != Vote::Neither {
+            self.may_be_year_first = !Numbered::read(text).is_some_and(|date| date.has_year_last());
+        }
         if let Vote::For(style) = vote {
             self.votes[usize::from(style != self.family.styles()[0])] += 1;
         }
@@ -99,14 +116,19 @@ impl Tally {
         !self.votes.contains(&0)
     }
 
-    pub fn majority(&self) -> Option<Style> {
+    fn settled(&self) -> Option<Style> {
+        self.majority().filter(|_| !self.may_be_year_first)
+    }
+
+    fn majority(&self) -> Option<Style> {
         (self.votes != [0; 2]).then(|| self.family.styles()[usize::from(self.votes[1] > self.votes[0])])
     }
 
     /// Its own majority, or else the one that all of the `file`'s columns of its family have.
     pub fn style<'a>(&self, file: impl Iterator<Item = &'a Self>) -> Option<Style> {
-        let mut styles = file.filter(|other| other.family == self.family).filter_map(Self::majority);
-        self.majority().or_else(|| styles.next().filter(|first| styles.all(|style| style == *first)))
+        let mut styles = file.filter(|other| other.family == self.family).filter_map(Self::settled);
+        let fits = |style: &Style| self.majority().is_none_or(|own| own == *style);
+        self.settled().or_else(|| styles.next().filter(|first| styles.all(|style| style == *first)).filter(fits))
     }
 }
 
@@ -141,14 +163,14 @@ impl Survey {
         let mut record = Record::default();
         while let (Some(table), Some(asked)) = (&mut self.table, self.tallies[column])
             && self.rows < most_rows
-            && asked.votes.iter().sum::<u64>() < ENOUGH_VOTES
+            && (asked.may_be_year_first || asked.votes.iter().sum::<u64>() < ENOUGH_VOTES)
         {
             if !table.next(&mut record)? {
                 self.table = None;
             } else if table.check(&record).is_ok() {
                 for (tally, position) in self.tallies.iter_mut().zip(&table.layout.positions) {
                     let (kind, text) = record.cell(*position);
-                    tally.iter_mut().for_each(|tally| tally.count(tally.family.vote(kind, text)));
+                    tally.iter_mut().for_each(|tally| tally.count(tally.family.vote(kind, text), text));
                 }
             }
             self.rows += 1;

@@ -78,7 +78,8 @@ impl Table {
             let error = malformed(format!("HEADER_ROW is {first}, and no headings are there"));
             return Err(self.origin.locate(error, &self.place(first), None));
         }
-        let found = Layout::find(&rows, columns, options, self.is_sparse());
+        let dialect = if let Source::Delimited(reader) = &self.source { Some(reader.dialect()) } else { None };
+        let found = Layout::find(&rows, columns, options, dialect);
         let data;
         (self.layout, data) = found.map_err(|(error, at)| self.locate_row(error, &rows[at]))?;
         self.waiting = rows.into_iter().skip(data).map(Ok).chain(failure.map(Err)).collect();

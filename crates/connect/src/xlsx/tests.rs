@@ -68,3 +68,26 @@ fn a_damaged_workbook_or_a_bomb_is_refused() {
         assert_eq!(load("a.xlsx", content, "", &fields).unwrap_err().state().code(), state);
     }
 }
+
+#[test]
+fn codes_stay_as_the_sheet_shows_them_under_a_title_as_wide_as_the_table() {
+    let mut workbook = Workbook::new();
+    let sheet = workbook.add_worksheet();
+    sheet.write_row(0, 0, ["Prepared by", "Ann", "Finance"]).unwrap();
+    sheet.write_row(2, 0, ["version", "zip", "n"]).unwrap();
+    let zips = [("1.10", "00000-0000"), ("1.1", "000\\-0000"), ("2", "[<=99999]00000;00000\\-0000"), ("3", "\"A\"00")];
+    for (row, (version, format)) in (3..).zip(zips) {
+        sheet.write(row, 0, version).unwrap();
+        sheet.write_with_format(row, 1, 1234, &Format::new().set_num_format(format)).unwrap();
+        sheet.write_with_format(row, 2, 5, &Format::new().set_num_format("0 \"kg\"")).unwrap();
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.xlsx");
+    workbook.save(&path).unwrap();
+    let expected =
+        ["version text, zip text, n bigint", "1.10|00000-1234|5", "1.1|000-1234|5", "2|01234|5", "3|A1234|5"];
+    assert_eq!(found(&path, "").unwrap(), expected);
+    assert_eq!(found(&path, "decimal=.").unwrap()[0], "version numeric(18,2), zip text, n bigint");
+    let fields = fields(&[("version", Text), ("zip", Integer), ("n", Integer)]);
+    assert_eq!(rows(open(&path, "", &fields).unwrap(), &fields).unwrap()[..2], ["1.10|1234|5", "1.1|1234|5"]);
+}
