@@ -44,6 +44,7 @@ impl SqlState {
     pub const ARRAY_SUBSCRIPT_ERROR: Self = Self("2202E");
     pub const INVALID_ROW_COUNT_IN_LIMIT: Self = Self("2201W");
     pub const INVALID_ROW_COUNT_IN_OFFSET: Self = Self("2201X");
+    pub const INVALID_TABLESAMPLE_ARGUMENT: Self = Self("2202H");
     pub const CHARACTER_NOT_IN_REPERTOIRE: Self = Self("22021");
     pub const INVALID_PARAMETER_VALUE: Self = Self("22023");
     pub const INVALID_TEXT_REPRESENTATION: Self = Self("22P02");

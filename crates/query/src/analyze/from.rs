@@ -81,7 +81,7 @@ impl Analyzer<'_> {
                 let foreign =
                     !with_hints.is_empty() || !partitions.is_empty() || !index_hints.is_empty() || json_path.is_some();
                 refuse([
-                    (sample.is_some(), "TABLESAMPLE"),
+                    (sample.is_some() && args.is_some(), "TABLESAMPLE after a function"),
                     (*with_ordinality && args.is_none(), "WITH ORDINALITY after a table"),
                     (version.is_some(), "a version after a table's name"),
                     (
@@ -94,7 +94,10 @@ impl Analyzer<'_> {
                         let call = self.function_call(name, &args.args)?;
                         return self.table_function(call, *with_ordinality, alias.as_ref(), before);
                     }
-                    None => (self.table(name, alias.as_ref())?, alias),
+                    None => {
+                        let table = self.table(name, alias.as_ref())?;
+                        (sample.iter().try_fold(table, |table, sample| self.sampled(table, sample))?, alias)
+                    }
                 }
             }
             TableFactor::Function { name, args, with_ordinality, alias, .. } => {

@@ -35,6 +35,7 @@ mod pattern;
 mod query;
 mod record;
 mod row;
+mod sample;
 mod select;
 mod session;
 mod set;

@@ -155,7 +155,7 @@ fn what_would_be_ignored_is_refused() {
     for sql in [
         "SELECT * FROM sales FOR UPDATE",
         "SELECT * FROM (SELECT * FROM sales FOR SHARE) s",
-        "SELECT * FROM sales TABLESAMPLE BERNOULLI (10)",
+        "SELECT * FROM sales TABLESAMPLE BERNOULLI (10) REPEATABLE (1)",
         "SELECT * INTO other FROM sales",
         "SELECT code COLLATE \"de_DE\" FROM sales",
         "SELECT (SELECT sum(s.id)) FROM sales s",

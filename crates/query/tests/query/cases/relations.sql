@@ -716,3 +716,19 @@ SELECT count(*) FROM sales a LEFT JOIN sales b ON a.g = b.g WHERE a.g + 0.5 > 2
 SELECT count(*) FROM sales a LEFT JOIN sales b ON a.g = b.g AND a.g + 0.5 > 2 LEFT JOIN sales c ON c.g = b.g WHERE NOT b.g = 2.5
 = count
 = 2
+
+-- Each bound is over ten standard deviations from the mean.
+CREATE TABLE many AS SELECT g FROM generate_series(1, 20000) g
+SELECT count(*) BETWEEN 4300 AND 5700 AS about_a_quarter, count(DISTINCT g) = count(*) AS once FROM many m TABLESAMPLE BERNOULLI (5 * 5)
+= about_a_quarter|once
+= t|t
+SELECT count(*) % 2 AS odd FROM many TABLESAMPLE BERNOULLI (50) CROSS JOIN (VALUES (1), (2)) v
+= odd
+= 0
+SELECT (SELECT count(*) FROM many TABLESAMPLE SYSTEM (100)) AS every, (SELECT count(*) FROM many TABLESAMPLE SYSTEM (0)) AS nothing
+= every|nothing
+= 20000|0
+SELECT * FROM many TABLESAMPLE SYSTEM (100.5)
+! 2202H
+SELECT * FROM many TABLESAMPLE SYSTEM (NULL)
+! 2202H
