@@ -6,6 +6,7 @@ use tricklehouse_types::{Registry, Result, SqlError, SqlState, SqlType};
 
 use super::conditional::case;
 use super::moment::to_precision;
+use super::pattern::padded;
 use super::row::with_rows_as_expressions;
 use super::typed::{Kind, Typed};
 use super::{Analyzer, refuse, window};
@@ -139,10 +140,8 @@ impl Analyzer<'_> {
             ("mod", 2) => self.arithmetic(Arithmetic::Remainder, arguments.remove(0), arguments.remove(0)),
             ("greatest" | "least", 1..) => self.extreme(name, arguments),
             ("concat", 1..) | ("concat_ws", 2..) => self.concat(name, arguments).map(Some),
-            // A char(n) is kept without its padding, which counts here.
-            ("octet_length", 1) if let Kind::Scalar(of @ SqlType::Char(_)) = arguments[0].kind => {
-                let padded = Typed::call(text::shown(of), vec![arguments.remove(0).expr]);
-                self.try_call(name, vec![padded])
+            ("octet_length", 1) if matches!(arguments[0].kind, Kind::Scalar(SqlType::Char(_))) => {
+                self.try_call(name, vec![padded(arguments.remove(0))])
             }
             ("pg_typeof", 1) => {
                 let (oid, name) =

@@ -188,7 +188,10 @@ impl Analyzer<'_> {
         for computed in std::mem::take(&mut self.level.aggregates) {
             let is_grouping = matches!(&computed.call, Expr::AggregateFunction(call) if call.func.name() == "grouping");
             has_grouping |= is_grouping;
-            refuse([(is_grouping && !grouping.samples.is_empty(), "grouping() beside a key that is a document")])?;
+            refuse([(
+                is_grouping && !grouping.samples.is_empty(),
+                "grouping() beside a key that is a document or an interval",
+            )])?;
             let call = if is_grouping { self.over_groups(computed.call, &mut grouping)? } else { computed.call };
             let named = call.schema_name().to_string() == computed.column.name;
             calls.push(if named { call } else { call.alias(computed.column.name) });
@@ -249,7 +252,7 @@ impl Analyzer<'_> {
             return Ok(());
         };
         let is_sampled = grouping.samples.iter().any(|sample| sample.value == expr);
-        refuse([(is_sampled, "a subquery that reads a grouped document")])?;
+        refuse([(is_sampled, "a subquery that reads a grouped document or interval")])?;
         if !entry.key.as_ref().is_some_and(|key| key.iter().all(|part| grouping.always_has(part))) {
             let name = entry.table.as_ref().map_or(entry.name.clone(), |table| format!("{table}.{}", entry.name));
             return Err(SqlState::GROUPING_ERROR.error(format!(

@@ -9,6 +9,7 @@ use tricklehouse_types::{Result, SqlError, SqlState, SqlType};
 use super::Analyzer;
 use super::coerce::operand_type;
 use super::compare::comparison_operator;
+use super::pattern::padded;
 use super::typed::{Kind, Typed, unlimited};
 use crate::functions::arithmetic::Arithmetic;
 use crate::functions::cast::{Coercion, is_float, is_integer, is_text};
@@ -41,7 +42,7 @@ impl Analyzer<'_> {
         use BinaryOperator::*;
         let has_array = left.kind.element().or(right.kind.element()).is_some();
         let mut regex = |stock, left, right| {
-            let [left, right] = self.text_operands(&operator.to_string(), left, right)?;
+            let [left, right] = self.text_operands(&operator.to_string(), padded(left), right)?;
             Ok(Some(Typed::boolean(binary_expr(left, stock, regexp::pattern().call(vec![right])))))
         };
         match operator {

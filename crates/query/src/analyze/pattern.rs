@@ -11,6 +11,7 @@ use super::operator::undefined_operator;
 use super::typed::{Kind, Typed};
 use super::{Analyzer, literal};
 use crate::functions::cast::{Coercion, is_text};
+use crate::functions::text::shown;
 use crate::syntax::names::built_in;
 
 impl Analyzer<'_> {
@@ -77,6 +78,10 @@ impl Analyzer<'_> {
     }
 
     pub(super) fn like(&mut self, value: Typed, pattern: Typed, negated: bool, any_case: bool) -> Result<Expr> {
+        // Padding cannot matter to such a pattern, and a scan prunes only by the plain column.
+        let written = pattern.expr.as_literal().and_then(|it| it.try_as_str()?);
+        let is_open = written.is_some_and(|it| it.ends_with('%') && !it.contains([' ', '_', '\\']));
+        let value = if is_open { value } else { padded(value) };
         let [value, pattern] = self.text_operands("~~", value, pattern)?;
         Ok(Expr::Like(Like::new(negated, Box::new(value), Box::new(pattern), None, any_case)))
     }
@@ -100,5 +105,13 @@ impl Analyzer<'_> {
         };
         let by_pattern = !is_substr && arguments[1..].iter().all(is_pattern);
         self.call(if by_pattern { "substring_by_pattern" } else { "substr" }, arguments)
+    }
+}
+
+/// A `char(n)` is kept without its padding, which patterns and `octet_length` see.
+pub fn padded(value: Typed) -> Typed {
+    match value.kind {
+        Kind::Scalar(of @ SqlType::Char(_)) => Typed::call(shown(of), vec![value.expr]),
+        _ => value,
     }
 }

@@ -197,7 +197,7 @@ impl Analyzer<'_> {
         let step = self.conform("UNION", step, &entries)?;
         let distinct = !keeps_duplicates(*set_quantifier)?;
         let unlike = entries.iter().any(|entry| entry.kind.has_unlike_equals());
-        refuse([(distinct && unlike, "a recursive UNION of documents without ALL")])?;
+        refuse([(distinct && unlike, "a recursive UNION of documents or intervals without ALL")])?;
         let plan = RecursiveQuery::try_new(work_name, Arc::new(start), Arc::new(step), distinct).translate()?;
         Ok(Relation { plan: LogicalPlan::RecursiveQuery(plan), entries })
     }

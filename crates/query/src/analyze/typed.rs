@@ -40,8 +40,9 @@ impl Kind {
         self.scalar()?.element()
     }
 
+    /// Intervals count too, for a day equals 24 hours.
     pub fn has_unlike_equals(self) -> bool {
-        self.scalar().is_some_and(SqlType::has_unlike_equals)
+        self.scalar().is_some_and(|of| of == SqlType::Interval || of.has_unlike_equals())
     }
 
     pub fn is_untyped(self) -> bool {

@@ -336,6 +336,7 @@ fn completed(known: &[ast::NamedWindowDefinition], spec: &ast::WindowSpec) -> Re
 pub fn peer_key(key: Typed) -> Typed {
     match key.kind {
         Kind::Scalar(of) if is_float(of) => Typed::call(float::key(of), vec![key.expr]),
+        Kind::Scalar(SqlType::Interval) => Typed::call(crate::functions::time::interval_length(), vec![key.expr]),
         Kind::Scalar(of) if of.has_unlike_equals() => Typed::new(super::compare::ordering_key(key), SqlType::Bytea),
         _ => key,
     }

@@ -31,6 +31,7 @@ pub mod precise;
 pub mod quote;
 pub mod ranked;
 pub mod regexp;
+mod regexp_search;
 pub mod regexp_spelling;
 pub mod sets;
 mod span;

@@ -1,17 +1,16 @@
 //! Regular expressions: PostgreSQL's flags, escapes and replacements, on the engine of the `regex` crate.
 //!
 //! - A newline is a character like any other, unless a flag says otherwise.
-//! - Of two branches that match, the first is taken, where PostgreSQL takes the longest.
 
-use std::cell::RefCell;
+use std::ops::Range;
 
 use datafusion::logical_expr::ScalarUDFImpl;
-use regex::{Captures, Match, Regex};
 use tricklehouse_types::SqlType::{Boolean, Integer, Text};
 use tricklehouse_types::{Result, SqlState, SqlType, Value};
 
 use super::array_build::flat;
 use super::kernel::{Body, Kernel, Row};
+use super::regexp_search::{Found, with_search};
 use super::regexp_spelling::{respelled, similar};
 use super::text::{MAX_BUILT_BYTES, too_long};
 use super::{Overload, own};
@@ -54,49 +53,9 @@ pub const OVERLOADS: &[Overload] = &[
     own("similar_to_escape", &[Text, Text], Text, |row| Ok(similar(row.text(0), row.text(1))?.into())),
 ];
 
-/// How many compiled patterns a thread keeps.
-const KEPT_PATTERNS: usize = 16;
-
-thread_local! {
-    /// Each with its pattern and its flags, oldest first.
-    static COMPILED: RefCell<Vec<(String, String, Regex)>> = const { RefCell::new(Vec::new()) };
-}
-
 /// Respells a pattern for DataFusion's operators, which use the same engine.
 pub fn pattern() -> Kernel {
     Kernel::new("regexp_pattern", vec![Text], Text, Body::Cells(|row| Ok(respelled(row.text(0), "")?.into())))
-}
-
-fn with_regex<T>(pattern: &str, flags: &str, work: impl FnOnce(&Regex) -> Result<T>) -> Result<T> {
-    COMPILED.with_borrow_mut(|compiled| {
-        if let Some((.., regex)) = compiled.iter().find(|known| known.0 == pattern && known.1 == flags) {
-            return work(regex);
-        }
-        let regex = Regex::new(&respelled(pattern, flags)?).map_err(|error| {
-            let error = error.to_string();
-            let cause = error.rsplit_once("error: ").map_or(error.as_str(), |(_, cause)| cause);
-            SqlState::INVALID_REGULAR_EXPRESSION.error(format!("invalid regular expression: {cause}"))
-        })?;
-        let result = work(&regex);
-        if compiled.len() == KEPT_PATTERNS {
-            compiled.remove(0);
-        }
-        compiled.push((pattern.to_owned(), flags.to_owned(), regex));
-        result
-    })
-}
-
-/// Unlike the crate's own search, this finds an empty match right after another match.
-fn matches<'a>(regex: &Regex, text: &'a str, mut from: Option<usize>) -> impl Iterator<Item = Captures<'a>> {
-    std::iter::from_fn(move || {
-        let groups = regex.captures_at(text, from?)?;
-        let whole = groups.get_match();
-        from = match whole.is_empty() {
-            true => text[whole.end()..].chars().next().map(|next| whole.end() + next.len_utf8()),
-            false => Some(whole.end()),
-        };
-        Some(groups)
-    })
 }
 
 /// An argument that must be at least `least`, which it is if it is left out.
@@ -122,42 +81,46 @@ fn flags<'a>(row: &'a Row<'_>, at: usize) -> Result<&'a str> {
 }
 
 fn count(row: &Row<'_>) -> Result<Value<'static>> {
-    with_regex(row.text(1), flags(row, 3)?, |regex| {
-        Ok(Value::Int(matches(regex, row.text(0), start(row, 2)?).count() as i64))
+    with_search(row.text(1), flags(row, 3)?, |search| {
+        Ok(Value::Int(search.matches(row.text(0), start(row, 2)?).count() as i64))
     })
 }
 
 fn like(row: &Row<'_>) -> Result<Value<'static>> {
-    with_regex(row.text(1), flags(row, 2)?, |regex| Ok(Value::Boolean(regex.is_match(row.text(0)))))
+    with_search(row.text(1), flags(row, 2)?, |search| Ok(Value::Boolean(search.is_match(row.text(0)))))
 }
 
 /// The match that the third and fourth arguments choose, or the group of it that follows the flags.
-fn chosen<'a>(row: &'a Row<'_>, flags_at: usize) -> Result<Option<Match<'a>>> {
+fn chosen(row: &Row<'_>, flags_at: usize) -> Result<Option<Range<usize>>> {
     let (from, nth, group) = (start(row, 2)?, at_least(row, 3, "n", 1)?, at_least(row, flags_at + 1, "subexpr", 0)?);
-    with_regex(row.text(1), flags(row, flags_at)?, |regex| {
-        let group = if (group, regex.captures_len()) == (1, 1) { 0 } else { group };
-        Ok(matches(regex, row.text(0), from).nth(nth - 1).and_then(|groups| groups.get(group)))
+    with_search(row.text(1), flags(row, flags_at)?, |search| {
+        let found = search.matches(row.text(0), from).nth(nth - 1);
+        Ok(found.and_then(|found| found.group_range(if (group, found.group_count()) == (1, 0) { 0 } else { group })))
     })
 }
 
 fn part(row: &Row<'_>) -> Result<Value<'static>> {
-    Ok(chosen(row, 4)?.map(|found| found.as_str().to_owned()).into())
+    Ok(chosen(row, 4)?.map(|found| row.text(0)[found].to_owned()).into())
 }
 
 fn position(row: &Row<'_>) -> Result<Value<'static>> {
     let wants_end = at_least(row, 4, "endoption", 0)? > 0;
-    let byte = chosen(row, 5)?.map(|found| if wants_end { found.end() } else { found.start() });
+    let byte = chosen(row, 5)?.map(|found| if wants_end { found.end } else { found.start });
     Ok(Value::Int(byte.map_or(0, |byte| row.text(0)[..byte].chars().count() as i64 + 1)))
 }
 
 /// The groups of a match, or the whole of it if the pattern has none.
-fn groups<'a>(found: &Captures<'a>) -> impl Iterator<Item = Value<'a>> {
-    found.iter().skip(usize::from(found.len() > 1)).map(|group| group.map(|it| it.as_str()).into())
+fn groups<'a>(found: &Found<'a>) -> impl Iterator<Item = Value<'a>> {
+    (found.group_count().min(1)..=found.group_count()).map(|group| found.group(group).into())
 }
 
 fn first_group(text: &str, pattern: &str) -> Result<Value<'static>> {
-    with_regex(pattern, "", |regex| {
-        Ok(regex.captures(text).and_then(|found| groups(&found).next()).map_or(Value::Null, Value::into_owned))
+    with_search(pattern, "", |search| {
+        Ok(search
+            .matches(text, Some(0))
+            .next()
+            .and_then(|found| groups(&found).next())
+            .map_or(Value::Null, Value::into_owned))
     })
 }
 
@@ -168,17 +131,17 @@ fn first_match(row: &Row<'_>) -> Result<Value<'static>> {
 
 /// An array of the groups of the first match, or with the flag `g` of each.
 pub fn match_arrays(row: &Row<'_>) -> Result<Vec<Value<'static>>> {
-    with_regex(row.text(1), row.text(2), |regex| {
-        let found = matches(regex, row.text(0), Some(0)).take(if row.text(2).contains('g') { usize::MAX } else { 1 });
+    with_search(row.text(1), row.text(2), |search| {
+        let found = search.matches(row.text(0), Some(0)).take(if row.text(2).contains('g') { usize::MAX } else { 1 });
         meter::collect(found.map(|found| flat(Text, groups(&found).map(Ok))), row.kernel.name())
     })
 }
 
 /// The text between the matches. An empty match counts only between two characters that no match has taken.
 pub fn pieces(row: &Row<'_>) -> Result<Vec<Value<'static>>> {
-    with_regex(row.text(1), flags(row, 2)?, |regex| {
+    with_search(row.text(1), flags(row, 2)?, |search| {
         let (text, mut copied) = (row.text(0), 0);
-        let found = matches(regex, text, Some(0)).map(|groups| groups.get_match().range());
+        let found = search.matches(text, Some(0)).map(|found| found.range);
         let ends = found.filter(|found| found.start < text.len()).map(Some).chain([None]);
         let pieces = ends.filter_map(|found| match found {
             Some(found) => (found.end > copied).then(|| &text[std::mem::replace(&mut copied, found.end)..found.start]),
@@ -193,25 +156,25 @@ fn replace(row: &Row<'_>) -> Result<Value<'static>> {
     let (text, is_placed) = (row.text(0), row.kernel.arguments.get(3) == Some(&Integer));
     let (from, flags) = if is_placed { (start(row, 3)?, row.text(5)) } else { (Some(0), row.text(3)) };
     let nth = if row.cells.len() > 4 { at_least(row, 4, "n", 0)? } else { usize::from(!flags.contains('g')) };
-    with_regex(row.text(1), flags, |regex| {
+    with_search(row.text(1), flags, |search| {
         let (mut result, mut copied) = (String::new(), 0);
-        for groups in matches(regex, text, from).skip(nth.saturating_sub(1)).take(if nth == 0 { usize::MAX } else { 1 })
+        for found in search.matches(text, from).skip(nth.saturating_sub(1)).take(if nth == 0 { usize::MAX } else { 1 })
         {
-            result.push_str(&text[copied..groups.get_match().start()]);
-            expand(row.text(2), &groups, &mut result)?;
-            copied = groups.get_match().end();
+            result.push_str(&text[copied..found.range.start]);
+            expand(row.text(2), &found, &mut result)?;
+            copied = found.range.end;
         }
         Ok((result + &text[copied..]).into())
     })
 }
 
 /// Only `\1` to `\9`, `\&` and `\\` are special in a replacement.
-fn expand(replacement: &str, groups: &Captures<'_>, result: &mut String) -> Result<()> {
+fn expand(replacement: &str, found: &Found<'_>, result: &mut String) -> Result<()> {
     let mut letters = replacement.chars().peekable();
     while let Some(letter) = letters.next() {
         match letters.next_if(|next| letter == '\\' && matches!(next, '1'..='9' | '&' | '\\')) {
             None | Some('\\') => result.push(letter),
-            Some(group) => result.extend(groups.get(group.to_digit(10).unwrap_or(0) as usize).map(|it| it.as_str())),
+            Some(group) => result.extend(found.group(group.to_digit(10).unwrap_or(0) as usize)),
         }
         if result.len() as i64 > MAX_BUILT_BYTES {
             return Err(too_long());

@@ -207,3 +207,63 @@ SELECT chr(-1)
 SELECT count(*) FROM z a JOIN z b ON a.v = b.v WHERE a.id = 1
 = count
 = 3
+
+-- The longest match is taken, whichever branch gives it.
+SELECT regexp_replace('Mrs Lee, Mr Ng', 'Mr|Mrs', 'X', 'g') AS a, substring('Street' FROM 'St|Street') AS b, regexp_match('abcd', '(a|ab)(c|bcd)?') AS c, substring('ab' FROM '(?:a?(?:ab)?)') AS d
+= a|b|c|d
+= X Lee, X Ng|Street|{a,bcd}|ab
+SELECT regexp_split_to_array('a, b,c', ',|, ') AS a, regexp_count('aaaa', 'a|aa') AS b, regexp_substr('x+123', '\+?(?:\d|\d\d)') AS c, regexp_instr('xéé', 'é|éé', 1, 1, 1) AS d
+= a|b|c|d
+= {a,b,c}|2|+12|4
+SELECT regexp_matches('12-345 6-7', '(\d+)-(\d|\d+)', 'g')
+= regexp_matches
+= {12,345}
+= {6,7}
+SELECT substring('<a><b>' FROM '<.*?>') AS a, regexp_replace('a b', '\m(a|b)', '[\1]', 'g') AS b, regexp_match('foobar', '^(.*)(bar|r)$') IS NULL AS c, regexp_match('aaa', '(a*)(a*)') AS d, regexp_replace('abc', 'x*|b', '-', 'g') AS e
+= a|b|c|d|e
+= <a>|[a] [b]|f|{aaa,""}|-a--c-
+
+-- A pattern sees the padding of char(n).
+CREATE TABLE padded AS SELECT 'ab'::char(4) AS c
+SELECT c LIKE 'ab' AS a, c LIKE 'ab%' AS b, c LIKE 'ab__' AS c, c ILIKE '%B' AS d, c LIKE 'ab %' AS e, c ~ '^ab$' AS f, c !~* 'B +$' AS g, c SIMILAR TO 'ab *' AS h, c::text LIKE 'ab' AS i FROM padded
+= a|b|c|d|e|f|g|h|i
+= f|t|t|f|t|f|f|t|t
+
+-- Intervals of one length are one key.
+CREATE TABLE spans AS SELECT * FROM (VALUES (interval '1 day'), ('24 hours'), ('1 mon'), ('30 days'), ('2 hours'), (NULL)) t(i)
+SELECT justify_interval(i) AS i, count(*) FROM spans GROUP BY spans.i
+= i|count
+= NULL|1
+= 02:00:00|1
+= 1 day|2
+= 1 mon|2
+SELECT justify_interval(i) AS i, count(*) FROM spans GROUP BY ROLLUP (spans.i)
+= i|count
+= NULL|6
+= NULL|1
+= 02:00:00|1
+= 1 day|2
+= 1 mon|2
+SELECT count(DISTINCT i) AS a, (SELECT count(*) FROM (SELECT DISTINCT i FROM spans) d) AS b, (SELECT count(*) FROM (SELECT i FROM spans UNION SELECT '720 hours') u) AS c FROM spans
+= a|b|c
+= 3|4|4
+SELECT i, count(*) OVER (PARTITION BY i) AS peers, rank() OVER (ORDER BY i) FROM spans
+= i|peers|rank
+= 02:00:00|1|1
+= 1 day|2|2
+= 24:00:00|2|2
+= 1 mon|2|4
+= 30 days|2|4
+= NULL|1|6
+SELECT count(*) FROM (SELECT i FROM spans EXCEPT SELECT interval '1440 minutes') e
+= count
+= 3
+SELECT count(*) FROM (SELECT i FROM spans INTERSECT ALL SELECT interval '1440 minutes') e
+= count
+= 1
+SELECT count(*) FROM (SELECT DISTINCT ON (i) i FROM spans ORDER BY i) d
+= count
+= 4
+SELECT i, count(*) FROM spans WHERE i < '3 hours' GROUP BY 1 HAVING i > '1 hour' ORDER BY 1
+= i|count
+= 02:00:00|1
